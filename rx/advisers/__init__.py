@@ -1,0 +1,1 @@
+"""Heuristics that watch a run between steps and log what they conclude."""

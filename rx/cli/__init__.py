@@ -1,0 +1,1 @@
+"""The command line. A command is imported only when it is used."""

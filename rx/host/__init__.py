@@ -1,0 +1,1 @@
+"""What several modules need from the machine that rx runs on."""

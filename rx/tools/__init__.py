@@ -1,0 +1,1 @@
+"""The built-in tools: one file a tool, and what they share."""
