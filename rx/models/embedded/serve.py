@@ -1,0 +1,56 @@
+"""The engine's process: llama.cpp's server, alive for as long as its standard input is open.
+
+It reads one line of JSON settings, and writes its URL as one line once it is ready.
+"""
+
+import json
+import os
+import sys
+import threading
+from typing import TypedDict
+
+LOG_ERRORS_ONLY = 1
+
+
+class Settings(TypedDict):
+    path: str
+    key: str
+    context_window: int
+    threads: int
+    cache_mib: int
+
+
+def main() -> None:
+    settings: Settings = json.loads(sys.stdin.buffer.readline())
+    # llama.cpp may print too, and must not be taken for the answer.
+    answer = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)
+    watcher = threading.Thread(target=_exit_when_input_closes, daemon=True)
+    watcher.start()
+
+    import xllamacpp
+
+    params = xllamacpp.CommonParams()
+    params.model.path = settings["path"]
+    params.api_keys = [settings["key"]]
+    params.hostnames = ["127.0.0.1"]
+    params.port = 0
+    params.n_ctx = settings["context_window"]
+    params.n_parallel = 1
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = settings["threads"]
+    params.cache_ram_mib = settings["cache_mib"]
+    # A hybrid model copies its recurrent state, tens of megabytes, into each checkpoint.
+    params.n_ctx_checkpoints = 4
+    params.ui = params.endpoint_slots = params.warmup = False
+    params.verbosity = LOG_ERRORS_ONLY
+    server = xllamacpp.Server(params)
+    print(server.listening_address, file=answer, flush=True)
+    watcher.join()
+
+
+def _exit_when_input_closes() -> None:
+    # Not sys.stdin: a thread that holds its lock aborts the interpreter when loading fails.
+    while os.read(0, 4096):
+        pass
+    # The server has no way to close, and nothing to save.
+    os._exit(0)

@@ -1,0 +1,93 @@
+"""Where fetched models lie: one folder a hub repository, and in it one a quantisation.
+
+A model's folder appears by a rename, so a folder that exists is whole. `default` is what the bare
+repository name means: a converted model, or a link to the quantisation that was chosen for it.
+"""
+
+import fcntl
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from rx.host.paths import cache_dir, make_private_dir
+
+DEFAULT = "default"
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    name: str
+    """Leads to the same file later, from any folder."""
+    path: Path
+
+
+class Shelf:
+    def __init__(self, repo: str) -> None:
+        self.repo = repo
+        # The hub ignores case in names.
+        self.folder = cache_dir() / "models" / repo.lower().replace("/", "--")
+        self.downloads = self.folder / ".downloads"
+        self._staging = self.folder / ".staging"
+
+    def find(self, quant: str | None) -> LocalModel | None:
+        folder = self.folder / (quant or DEFAULT)
+        if folder.is_symlink():
+            folder = self.folder / folder.readlink()
+        files = sorted(folder.glob("*.gguf"))
+        # A file may be a link into the hub's own cache, which its owner can empty.
+        if not files or not all(file.is_file() for file in files):
+            return None
+        name = self.repo if folder.name == DEFAULT else f"{self.repo}:{folder.name}"
+        return LocalModel(name, files[0])
+
+    def downloaded_bytes(self) -> int:
+        with suppress(OSError):
+            return sum(file.lstat().st_size for file in self.downloads.glob("*/*"))
+        return 0
+
+    @contextmanager
+    def locked(self, say: Callable[[str], None]) -> Iterator[None]:
+        with (make_private_dir(self.folder) / ".lock").open("w") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                say(f"Another rx is fetching {self.repo}. Waiting for it.")
+                fcntl.flock(lock, fcntl.LOCK_EX)
+            shutil.rmtree(self._staging, ignore_errors=True)
+            yield
+
+    def download_folder(self, commit: str, quant: str | None) -> Path:
+        """Only the latest unfinished download is kept for resuming, so they never pile up."""
+        folder = self.downloads / f"{commit}-{quant or DEFAULT}"
+        if not folder.is_dir():
+            self.drop_downloads()
+        return make_private_dir(folder)
+
+    def drop_downloads(self) -> None:
+        shutil.rmtree(self.downloads, ignore_errors=True)
+
+    @contextmanager
+    def adding(self, quant: str | None) -> Iterator[Path]:
+        """Yields a folder to fill, which becomes the model's unless the block fails."""
+        try:
+            yield make_private_dir(self._staging)
+            for file in self._staging.iterdir():
+                with file.open("rb") as written:
+                    os.fsync(written.fileno())
+            self._staging.rename(self._vacate(quant or DEFAULT))
+        finally:
+            shutil.rmtree(self._staging, ignore_errors=True)
+        self.drop_downloads()
+
+    def make_default(self, quant: str) -> None:
+        self._vacate(DEFAULT).symlink_to(quant)
+
+    def _vacate(self, name: str) -> Path:
+        path = self.folder / name
+        if path.is_symlink():
+            path.unlink()
+        shutil.rmtree(path, ignore_errors=True)
+        return path
