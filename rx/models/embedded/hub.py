@@ -5,6 +5,7 @@ behind when killed, so this drives the library's transfer into a file that rx na
 """
 
 import hashlib
+import logging
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -17,7 +18,7 @@ import httpx2
 import huggingface_hub as hf
 from huggingface_hub import constants, errors
 from huggingface_hub.file_download import http_get
-from huggingface_hub.utils import build_hf_headers, logging  # type: ignore[attr-defined]
+from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from rx.core.errors import ModelUnavailable
 from rx.models.embedded.progress import Advance
@@ -51,7 +52,7 @@ class RemoteFile:
 class Repository:
     def __init__(self, repo: str) -> None:
         # The library logs every retry, in several lines. rx reports the outcome.
-        logging.set_verbosity(logging.CRITICAL)
+        logging.getLogger("huggingface_hub").setLevel(logging.CRITICAL)
         self.repo = repo
         with self._explained():
             info = hf.HfApi().model_info(repo, timeout=constants.HF_HUB_ETAG_TIMEOUT)

@@ -1,0 +1,61 @@
+"""Runs first in every process of the executable, so that the rest of rx can ignore the bundle."""
+
+import fcntl
+import os
+import sys
+import time
+from contextlib import suppress
+
+UNUSED_SECONDS = 24 * 60 * 60
+
+
+def restore_environment() -> None:
+    """Undo what PyInstaller's bootloader set. The dynamic loader has already read its path."""
+    if sys.platform == "linux":
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        if "LD_LIBRARY_PATH_ORIG" in os.environ:
+            os.environ["LD_LIBRARY_PATH"] = os.environ.pop("LD_LIBRARY_PATH_ORIG")
+    for name in [name for name in os.environ if name.startswith("_PYI_")]:
+        del os.environ[name]
+
+
+def hold(bundle: str) -> None:
+    """The descriptor stays open, so the lock lasts exactly as long as this process."""
+    fcntl.flock(os.open(bundle, os.O_RDONLY), fcntl.LOCK_SH)
+
+
+def remove_if_unused(bundle: str) -> None:
+    marker = os.path.join(bundle, "used")
+    if (
+        time.time() - os.stat(marker if os.path.exists(marker) else bundle).st_mtime
+        < UNUSED_SECONDS
+    ):
+        return
+    import shutil
+
+    lock = os.open(bundle, os.O_RDONLY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        # Renamed first, so that a launcher never meets half a bundle.
+        doomed = bundle.removesuffix(".removing") + ".removing"
+        os.rename(bundle, doomed)
+        shutil.rmtree(doomed)
+    finally:
+        os.close(lock)
+
+
+def tend_cache(bundle: str) -> None:
+    cache = os.path.dirname(bundle)
+    # A bundle that someone has copied elsewhere has neighbours that are not rx's.
+    in_cache = cache.endswith(("/rx/bundles", f"/rx-bundles-{os.geteuid()}"))
+    # Tidying must never stop a start: the cache may be read-only, or its other bundles in use.
+    with suppress(OSError):
+        hold(bundle)
+        for name in os.listdir(cache) if in_cache else []:
+            with suppress(OSError):
+                remove_if_unused(os.path.join(cache, name))
+
+
+if getattr(sys, "frozen", False):
+    restore_environment()
+    tend_cache(os.path.dirname(sys.executable))
