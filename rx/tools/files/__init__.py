@@ -1,0 +1,1 @@
+"""What the file tools share: paths, encodings, safe saving and diffs."""

@@ -1,0 +1,1 @@
+"""What running a command takes: starting it, keeping its output and ending what it leaves."""

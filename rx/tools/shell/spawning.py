@@ -1,0 +1,110 @@
+"""The one place where commands are started."""
+
+import os
+import shlex
+import subprocess
+import threading
+from collections.abc import Iterable
+from contextlib import suppress
+
+from rx.host.environment import command_environment
+from rx.tools.result import ToolError
+from rx.tools.shell.logs import RELAYED_BYTES, Logs
+from rx.tools.shell.roster import Roster
+
+Child = subprocess.Popen[bytes]
+
+_LONGEST_ARGUMENT = 100_000  # Linux refuses one of 128 KiB
+_REPORT_EXIT = '"$@"; printf "\\n[exit code %s]\\n" "$?"'
+
+# A process of its own, so that a server keeps its reader when rx has gone. The size limit stops
+# `cat`; the log is then cut to its end. It ignores SIGTERM in order to see its writers out.
+_RELAY = f"""
+trap '' TERM XFSZ
+ulimit -f {RELAYED_BYTES // 512}
+until cat >>"$1"; do
+    [ -s "$1" ] && tail -c {RELAYED_BYTES // 8} "$1" >"$1.tail" && cat "$1.tail" >"$1" &&
+        printf '\\n[... the log was full: its start, and some output here, were dropped ...]\\n' \\
+            >>"$1" || {{ cat >/dev/null; break; }}
+done
+rm -f "$1.tail"
+: >"$2"
+"""
+
+
+class Spawner:
+    def __init__(self, workspace: str, hide: Iterable[str], roster: Roster, logs: Logs) -> None:
+        self._workspace, self._roster, self._logs = workspace, roster, logs
+        env = command_environment(hide) | {"PWD": workspace}
+        self._path = f"{env.get('PATH', '')}:{os.defpath}"
+        self._env = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
+        bash = _find("bash", self._path)
+        # Without --norc, bash reads ~/.bashrc when it believes that sshd started it.
+        self._shell = [bash, "--norc"] if bash else ["/bin/sh"]
+
+    def command(self, call_id: str, command: str, *, report_exit: bool) -> tuple[Child, int]:
+        """Start it with no input and no terminal. Returns the pipe that carries both streams."""
+        if "\0" in command:
+            raise ToolError("A command cannot hold a NUL character. Use printf '\\0' to make one.")
+        script = command.encode("utf-8", "surrogateescape")
+        if len(script) > _LONGEST_ARGUMENT:
+            script = self._through_file(call_id, script)
+        argv: list[str | bytes] = [*self._shell, "-c", script, os.path.basename(self._shell[0])]
+        if report_exit:
+            argv = ["/bin/sh", "-c", _REPORT_EXIT, "sh", *argv]
+        reader, writer = os.pipe()
+        try:
+            child = subprocess.Popen(
+                argv,
+                stdin=subprocess.DEVNULL,
+                stdout=writer,
+                stderr=writer,
+                cwd=self._workspace,
+                env=self._env | {self._roster.variable.encode(): call_id.encode()},
+                start_new_session=True,
+            )
+        except BaseException:
+            os.close(reader)
+            raise
+        finally:
+            os.close(writer)
+        self._roster.add_leader(call_id, child.pid)
+        return child, reader
+
+    def relay(self, call_id: str, reader: int) -> str:
+        """Have the rest of a pipe copied to a bounded log, whose path is returned."""
+        log, end_mark = self._logs.relayed(call_id), self._logs.end_mark(call_id)
+        with suppress(OSError):
+            os.close(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
+            os.unlink(end_mark)
+        os.set_blocking(reader, True)
+        child = subprocess.Popen(
+            ["/bin/sh", "-c", _RELAY, "rx-log", log, end_mark],
+            stdin=reader,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            cwd="/",
+            env={"PATH": f"{os.defpath}:{self._path}", self._roster.variable: call_id},
+            start_new_session=True,
+        )
+        reap_later(child)
+        self._logs.account(RELAYED_BYTES)
+        return log
+
+    def _through_file(self, call_id: str, script: bytes) -> bytes:
+        path = self._logs.script(call_id)
+        with open(path, "wb") as file:
+            file.write(script)
+        self._logs.account(len(script))
+        return os.fsencode(f". {shlex.quote(path)}")
+
+
+def reap_later(child: Child) -> None:
+    """A zombie would still answer `kill -0`, and a script that waits that way would hang."""
+    threading.Thread(target=child.wait, name="rx-reaper", daemon=True).start()
+
+
+def _find(program: str, path: str) -> str | None:
+    # A relative entry would let the workspace supply the shell.
+    candidates = (os.path.join(folder, program) for folder in path.split(":") if folder[:1] == "/")
+    return next((c for c in candidates if os.access(c, os.X_OK) and os.path.isfile(c)), None)

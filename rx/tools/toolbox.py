@@ -1,0 +1,115 @@
+"""One goal's tools, on the machine that has its workspace.
+
+A worker process imports this, so it loads no library, sets no signal handler and never changes
+the current folder. Any thread may call it.
+"""
+
+import os
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from rx.core.events import Json, ToolFinished
+from rx.core.history import Call
+from rx.host.paths import make_private_dir
+from rx.tools.check import check
+from rx.tools.context import Context
+from rx.tools.edit_file import edit_file
+from rx.tools.exec import exec_command
+from rx.tools.files.fingerprint import fingerprint
+from rx.tools.files.paths import explain
+from rx.tools.files.saving import Saver
+from rx.tools.files.seen import SeenFiles
+from rx.tools.list_dir import list_dir
+from rx.tools.read_file import read_file
+from rx.tools.result import Cancelled, Result, ToolError
+from rx.tools.shell.commands import Commands
+from rx.tools.write_file import write_file
+
+OUTPUT_LIMIT = 24_000
+
+_TOOLS: dict[str, Callable[[Context, Json], Result]] = {
+    "exec": exec_command,
+    "read_file": read_file,
+    "write_file": write_file,
+    "edit_file": edit_file,
+    "list_dir": list_dir,
+    "check": check,
+}
+
+
+class WorkspaceTools:
+    def __init__(self, workspace: Path, scratch: Path, options: Json) -> None:
+        self._workspace = os.path.abspath(workspace)
+        self._scratch = os.path.abspath(scratch)
+        self._options = options
+        self._limit = max(500, options.get("output_limit") or OUTPUT_LIMIT)
+        make_private_dir(Path(self._scratch))
+        self._commands = Commands(self._workspace, self._scratch, options.get("hide_env") or ())
+        self._seen = SeenFiles(self._scratch)
+        self._saver = Saver(self._scratch)
+
+    def run(
+        self, call: Call, on_output: Callable[[str], None], cancelled: Callable[[], bool]
+    ) -> ToolFinished:
+        started = time.monotonic()
+        context = Context(
+            _file_name(call.id),
+            on_output,
+            cancelled,
+            self._workspace,
+            self._scratch,
+            self._options,
+            self._limit,
+            self._commands,
+            self._seen,
+            self._saver,
+        )
+        output, status, details = _carry_out(call, context)
+        duration_ms = round((time.monotonic() - started) * 1000)
+        details = {k: _loggable(v) if isinstance(v, str) else v for k, v in (details or {}).items()}
+        return ToolFinished(call.id, status, _loggable(output), duration_ms, details)
+
+    def salvage(self, call_id: str) -> str:
+        name = _file_name(call_id)
+        return _loggable(self._commands.salvage(name, self._limit) + self._saver.recover(name))
+
+    def fingerprint(self, globs: Sequence[str]) -> dict[str, str]:
+        return fingerprint(self._workspace, globs)
+
+    def close(self) -> None:
+        self._commands.close()
+
+
+def _carry_out(call: Call, context: Context) -> Result:
+    try:
+        if context.cancelled():
+            raise Cancelled
+        if call.name not in _TOOLS:
+            raise ToolError(f"The tool {call.name} is not available here. Use another.")
+        # Checked first, or `write_file` would quietly create it again.
+        if not os.path.isdir(context.workspace):
+            raise ToolError(
+                f"The workspace {context.workspace} is gone. "
+                "The user can resume the goal with -C and its new place."
+            )
+        return _TOOLS[call.name](context, call.args)
+    except Cancelled:
+        return Result("Cancelled.", "cancelled")
+    except ToolError as error:
+        return Result(str(error), "error")
+    except OSError as error:
+        return Result(explain(error, call.args.get("path"), context.workspace), "error")
+    except Exception as error:
+        return Result(f"{call.name} failed inside rx: {error!r:.300}. Try another way.", "error")
+
+
+def _file_name(call_id: str) -> str:
+    """Names of runs become part of call IDs, and call IDs name files in scratch."""
+    return "".join(
+        c if c.isascii() and (c.isalnum() or c in "._-") else f"%{ord(c):x}" for c in call_id
+    )
+
+
+def _loggable(text: str) -> str:
+    return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()

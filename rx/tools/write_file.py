@@ -1,0 +1,57 @@
+"""The `write_file` tool."""
+
+import os
+from contextlib import suppress
+
+from rx.core.events import Json
+from rx.host.text import decode_text, looks_binary
+from rx.tools.context import Context
+from rx.tools.files.diffing import short_diff
+from rx.tools.files.document import LARGEST_BYTES, Document
+from rx.tools.files.paths import open_regular, printable, resolve
+from rx.tools.files.seen import stamp_of
+from rx.tools.result import Result, ToolError, counted
+
+
+def write_file(context: Context, args: Json) -> Result:
+    given, content = args["path"], args["content"]
+    name, path = printable(given), resolve(context.workspace, given)
+    if given.endswith("/"):
+        raise ToolError(f"{name} names a folder. Add a file name; missing folders are created.")
+    lines = counted(content.count("\n") + (content[-1:] not in ("", "\n")), "line")
+    data, before, note = content.encode(), "", ""
+    if not os.path.lexists(path):
+        context.saver.create(path, data)
+        verb = "Created"
+    else:
+        seen = context.seen.last(path)
+        with open_regular(path, given) as file:
+            stamp = stamp_of(file)
+            old = file.read() if os.fstat(file.fileno()).st_size <= LARGEST_BYTES else None
+        if seen not in (None, stamp):
+            context.seen.note(path, stamp)
+            raise ToolError(
+                f"Not written: the user or a command changed {name} since you last saw it. "
+                "Read it again and keep that change, or repeat this call to overwrite it."
+            )
+        if old is not None and not looks_binary(old):
+            before = decode_text(old)
+            # The model was shown plain Unicode with LF, so that is not its choice of format.
+            if seen:
+                data, note = _in_same_format(old, content)
+        if data != old:
+            context.saver.replace(context.call_id, path, data)
+        verb = "Replaced"
+    context.seen.note_written(path, data)
+    diff = short_diff(before, decode_text(data))
+    return Result(f"{verb} {name} ({lines}).{note}", details={"diff": diff})
+
+
+def _in_same_format(old: bytes, content: str) -> tuple[bytes, str]:
+    with suppress(UnicodeDecodeError):
+        document = Document(old)
+        if character := document.unencodable(content):
+            return content.encode(), f" It is now UTF-8, since cp1252 has no {character!r}."
+        if document.format:
+            return document.holding(content), f" Kept its {document.format}."
+    return content.encode(), ""
