@@ -1,0 +1,130 @@
+"""The `Model` port over HTTP: one request, and one reply or one failure."""
+
+import time
+from collections.abc import Callable, Collection
+from time import sleep
+
+from rx.core.events import Json, ModelFailed, ModelReplied, ProposedCall
+from rx.core.ports import OnDelta
+from rx.core.prompt import Request
+from rx.models import envelope
+from rx.models.draft import Draft, Rambling, refuse_too_many
+from rx.models.endpoint import Endpoint
+from rx.models.explain import cause, explain
+from rx.models.failures import Failure
+from rx.models.proposals import calls_in_text
+from rx.models.retry import RetryPolicy
+from rx.models.transcript import Transcript
+from rx.models.values import why_unloggable
+
+HOSTED_SILENCE_S = 600.0
+WhyDead = Callable[[], str | None]
+
+
+class HttpModel:
+    """`why_dead` tells why a server that rx started has ended: no wait would bring it back."""
+
+    def __init__(self, endpoint: Endpoint, why_dead: WhyDead | None = None) -> None:
+        self._endpoint, self._why_dead, self._retries = endpoint, why_dead, RetryPolicy()
+        self._transcript: Transcript | None = None
+        self._wait_s: float | None = None
+
+    def reply(self, request: Request, on_delta: OnDelta) -> ModelReplied | ModelFailed:
+        # The wait comes here, so that the failure is in the log and on the screen while it lasts.
+        wait_s, self._wait_s = self._wait_s, None
+        if wait_s:
+            sleep(wait_s)
+        started = time.monotonic()
+        transcript, body = self._encode(request)
+        draft = Draft(on_delta, envelope=transcript.enveloped)
+        tools = [tool["name"] for tool in request.tools]
+        try:
+            self._ask(transcript, body, draft, tools)
+            replied = _replied(transcript, draft, tools, started)
+        except Failure as failure:
+            return self._failed(transcript, failure, started)
+        if replied.text and draft.text_shown_as != "text":
+            on_delta("text", replied.text)
+        self._retries.succeeded()
+        return replied
+
+    def _encode(self, request: Request) -> tuple[Transcript, bytes]:
+        # Taken away meanwhile, so that an interruption leaves no half-extended body behind.
+        transcript, self._transcript = self._transcript, None
+        if transcript is None or not transcript.leads_to(request):
+            transcript = Transcript(request)
+        body = transcript.body(request)
+        self._transcript = transcript
+        return transcript, body
+
+    def _ask(
+        self, transcript: Transcript, body: bytes, draft: Draft, tools: Collection[str]
+    ) -> None:
+        url = self._endpoint.address.url(transcript.wire.route)
+        silence_s = HOSTED_SILENCE_S if transcript.provider.hosted else None
+        try:
+            with self._endpoint.stream(url, body, silence_s) as chunks:
+                transcript.wire.read(chunks, draft, tools)
+        except Rambling:
+            draft.cut_off = True
+
+    def _failed(self, transcript: Transcript, failure: Failure, started: float) -> ModelFailed:
+        spec, duration_ms = transcript.spec, _ms(time.monotonic() - started)
+        if self._why_dead and (death := self._why_dead()):
+            return ModelFailed(spec.provider, spec.name, duration_ms, death, "engine", True)
+        self._wait_s = self._retries.wait_after(failure)
+        if self._wait_s is None and failure.transient and failure.wait_s:
+            failure.message = f"(it asks for a wait of {failure.wait_s:.0f} s) {failure.message}"
+        describe = explain if self._wait_s is None else cause
+        return ModelFailed(
+            spec.provider,
+            spec.name,
+            duration_ms,
+            describe(failure, spec, self._endpoint),
+            failure.kind,
+            retryable=failure.transient,
+            retry_in_s=self._wait_s,
+        )
+
+
+def _replied(
+    transcript: Transcript, draft: Draft, tools: Collection[str], started: float
+) -> ModelReplied:
+    text, reasoning = draft.text, draft.reasoning
+    if text.lstrip().startswith("<think>") and "</think>" in text:  # the server has no parser
+        thought, _, text = text.lstrip().removeprefix("<think>").partition("</think>")
+        text, reasoning = text.lstrip(), reasoning + thought.strip()
+    calls: list[ProposedCall] = draft.calls
+    if draft.cut_off:
+        text, calls = text if draft.text_shown_as == "text" else "", []
+    elif transcript.enveloped and not calls:
+        text, calls = envelope.parse_reply(text)
+    elif not calls and (calls := calls_in_text(text, tools)):
+        text = ""
+    refuse_too_many(len(calls))
+    return ModelReplied(
+        transcript.spec.provider,
+        transcript.spec.name,
+        _ms(time.monotonic() - started),
+        draft.usage,
+        text,
+        calls,
+        draft.cut_off,
+        reasoning,
+        [] if draft.cut_off or transcript.enveloped else _blocks(transcript, draft),
+        _ms(draft.first_token_at - started) if draft.first_token_at else None,
+    )
+
+
+def _blocks(transcript: Transcript, draft: Draft) -> list[Json]:
+    """What the model needs back to go on, marked so that no other model is sent it."""
+    blocks = draft.blocks
+    if draft.reasoning_field and draft.calls and transcript.provider.quirks.takes_reasoning_back:
+        blocks.append(
+            {"type": "reasoning", "field": draft.reasoning_field, "text": draft.reasoning}
+        )
+    return [{**b, "model": transcript.spec.name} for b in blocks if not why_unloggable(b)]
+
+
+def _ms(seconds: float) -> int:
+    return round(seconds * 1000)

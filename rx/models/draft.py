@@ -1,0 +1,75 @@
+"""A reply while it streams. Every wire fills one, and the limits on a reply hold here."""
+
+import time
+
+from rx.core.events import Json, ProposedCall, Usage
+from rx.core.ports import DeltaKind, OnDelta
+from rx.models.failures import Failure
+from rx.models.values import scrub
+
+MAX_REPLY_CHARS = 16 << 20
+MAX_CALLS = 256
+_LOOP_PIECES = 256
+
+
+class Rambling(Exception):
+    """The model repeats itself, and would go on until the token limit."""
+
+
+class Draft:
+    def __init__(self, on_delta: OnDelta, *, envelope: bool) -> None:
+        self.calls: list[ProposedCall] = []
+        self.blocks: list[Json] = []
+        self.usage = Usage(input_tokens=None, output_tokens=None)
+        self.cut_off = False
+        self.reasoning_field = ""
+        self.first_token_at: float | None = None
+        self.text_shown_as: DeltaKind | None = None if envelope else "text"
+        self._text: list[str] = []
+        self._reasoning: list[str] = []
+        self._on_delta, self._envelope, self._size = on_delta, envelope, 0
+
+    @property
+    def text(self) -> str:
+        return scrub("".join(self._text))
+
+    @property
+    def reasoning(self) -> str:
+        return scrub("".join(self._reasoning))
+
+    def add_text(self, piece: str) -> None:
+        if not piece:
+            return
+        self._text.append(piece)
+        if self.text_shown_as is None and piece.strip():
+            self.text_shown_as = "call" if piece.lstrip()[0] in "{[`<" else "text"
+        self.show(self.text_shown_as or "call", piece)
+        if self._envelope and len(self._text) % 32 == 0 and _is_a_loop(self._text):
+            raise Rambling
+
+    def add_reasoning(self, field: str, piece: str) -> None:
+        if piece:
+            self.reasoning_field = field
+            self._reasoning.append(piece)
+            self.show("reasoning", piece)
+
+    def show(self, kind: DeltaKind, piece: str) -> None:
+        self.count(len(piece))
+        self.first_token_at = self.first_token_at or time.monotonic()
+        self._on_delta(kind, scrub(piece))
+
+    def count(self, chars: int) -> None:
+        self._size += chars
+        if self._size > MAX_REPLY_CHARS:
+            raise Failure("too_large", f"the reply passed {MAX_REPLY_CHARS:,} characters")
+
+
+def refuse_too_many(calls: int) -> None:
+    if calls > MAX_CALLS:
+        raise Failure("too_large", f"the reply holds more than {MAX_CALLS} calls")
+
+
+def _is_a_loop(pieces: list[str]) -> bool:
+    tail = pieces[-_LOOP_PIECES:]
+    periods = range(1, _LOOP_PIECES // 4 + 1)
+    return len(tail) == _LOOP_PIECES and any(tail[n:] == tail[:-n] for n in periods)

@@ -1,0 +1,166 @@
+"""One server, over one connection that lasts between requests. No redirect is ever followed."""
+
+import base64
+import contextlib
+import os
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any, Self
+
+from rx import __version__
+from rx.core.errors import UsageError
+from rx.core.events import Json
+from rx.models.addresses import Address
+from rx.models.failures import Failure, from_response
+from rx.models.network import httpx, open_transport
+from rx.models.providers import KEY_VARIABLES
+from rx.models.values import encode, parse
+
+CONNECT_TIMEOUT_S = 8.0
+MAX_STREAM_BYTES = 256 << 20
+_MAX_ERROR_BYTES = 64 << 10
+_MAX_DOCUMENT_BYTES = 8 << 20
+_LINGER_S = 1.0
+
+
+def key_in(variable: str | None) -> str | None:
+    key = os.environ.get(variable, "").strip() if variable else ""
+    if not (key.isascii() and key.isprintable()):
+        raise UsageError(f"{variable} holds characters that no key has. Set it again.")
+    return key or None
+
+
+class Stream:
+    """The body of a response, as it arrives."""
+
+    def __init__(self, response: httpx.Response) -> None:
+        self._response = response
+        self._chunks = response.iter_bytes()
+        self.headers = response.headers
+
+    def __iter__(self) -> Iterator[bytes]:
+        size = 0
+        try:
+            for chunk in self._chunks:
+                if (size := size + len(chunk)) > MAX_STREAM_BYTES:
+                    raise Failure("too_large", f"the stream passed {MAX_STREAM_BYTES >> 20} MiB")
+                yield chunk
+        except httpx.HTTPError as error:
+            raise _translate(error) from error
+
+    def read_rest(self, limit: int, timeout_s: float) -> bytes:
+        """What is left, or as much of it as comes in time: a server may never end its body."""
+        if self._response.is_closed:
+            return b""
+        watchdog = threading.Timer(timeout_s, self._hang_up)
+        watchdog.daemon = True
+        watchdog.start()
+        body = bytearray()
+        try:
+            with contextlib.suppress(httpx.HTTPError):
+                while len(body) < limit and (chunk := next(self._chunks, None)) is not None:
+                    body += chunk
+        finally:
+            watchdog.cancel()
+        return bytes(body[:limit])
+
+    def _hang_up(self) -> None:
+        with contextlib.suppress(OSError):
+            connection = self._response.extensions["network_stream"].get_extra_info("socket")
+            connection.shutdown(socket.SHUT_RDWR)
+
+
+class Endpoint:
+    def __init__(self, address: Address, key: str | None = None) -> None:
+        self.address = address
+        self._headers = {"User-Agent": f"rx/{__version__}", "Content-Type": "application/json"}
+        login = address.login if ":" in address.login else f"{address.login}:"
+        basic = base64.b64encode(login.encode()).decode() if address.login else ""
+        if basic or key:
+            self._headers["Authorization"] = f"Basic {basic}" if basic else f"Bearer {key}"
+        others = (os.environ.get(variable, "").strip() for variable in KEY_VARIABLES)
+        self.secrets = [key or "", basic, *address.secrets, *others]
+        self._urls: dict[str, httpx.URL] = {}
+        self._transport: httpx.HTTPTransport | None = open_transport(address)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        transport, self._transport = self._transport, None
+        if transport:
+            transport.close()
+
+    @contextlib.contextmanager
+    def stream(self, url: str, body: bytes | None, silence_s: float | None) -> Iterator[Stream]:
+        """POST `body`, or GET without one. Raises `Failure` unless the answer is a success."""
+        try:
+            response = self._send(url, body, silence_s)
+            stream = Stream(response)
+            if not response.is_success:
+                message = stream.read_rest(_MAX_ERROR_BYTES, 2 * _LINGER_S)
+                raise from_response(response.status_code, response.headers, message)
+            yield stream
+            # A connection serves again only once its response has been read to the end.
+            stream.read_rest(_MAX_ERROR_BYTES, _LINGER_S)
+            response.close()
+        except BaseException:
+            # Hanging up is what makes a server stop generating. The pool goes too, because a
+            # signal may have struck in the middle of its bookkeeping.
+            self.close()
+            raise
+
+    def fetch(self, url: str, body: Json | None = None, *, timeout_s: float) -> Any:
+        """A small JSON document."""
+        deadline = time.monotonic() + timeout_s
+        with self.stream(url, encode(body) if body else None, timeout_s) as stream:
+            document = stream.read_rest(_MAX_DOCUMENT_BYTES, timeout_s)
+        try:
+            return parse(document)
+        except ValueError:
+            if time.monotonic() > deadline:
+                raise Failure("timeout", "the server did not answer in time") from None
+            raise from_response(200, {}, document[:_MAX_ERROR_BYTES]) from None
+
+    def _send(self, url: str, body: bytes | None, silence_s: float | None) -> httpx.Response:
+        connect_s = min(silence_s or CONNECT_TIMEOUT_S, CONNECT_TIMEOUT_S)
+        timeouts = {"connect": connect_s, "read": silence_s, "write": silence_s}
+        self._transport = self._transport or open_transport(self.address)
+        try:
+            if url not in self._urls:
+                self._urls[url] = httpx.URL(url)
+            request = httpx.Request(
+                "GET" if body is None else "POST",
+                self._urls[url],
+                headers=self._headers,
+                content=body,
+                extensions={"timeout": timeouts},
+            )
+            return self._transport.handle_request(request)
+        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            raise _translate(error) from error
+
+
+def _translate(error: Exception) -> Failure:
+    reason = str(error) or type(error).__name__
+    origin: BaseException | None = error
+    while origin and not isinstance(origin, ssl.SSLCertVerificationError):
+        origin = origin.__cause__ or origin.__context__
+    if origin:
+        return Failure("certificate", f"its certificate is not trusted: {origin.verify_message}")
+    match error:
+        case httpx.ProxyError():
+            # A proxy answers 5xx for a server that it cannot reach.
+            kind = "connection" if reason.startswith("5") else "proxy"
+            return Failure(kind, f"the proxy answered {reason}")
+        case httpx.ConnectError() | httpx.ConnectTimeout() | httpx.InvalidURL():
+            return Failure("connection", reason)
+        case httpx.TimeoutException():
+            return Failure("timeout", "the server did not answer in time")
+    return Failure("stream", f"the connection broke: {reason}")

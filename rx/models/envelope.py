@@ -1,0 +1,116 @@
+"""Envelope mode, for a model with no tool calls: each reply is one action, as constrained JSON."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from rx.core.events import Json, ProposedCall, ToolSpec
+from rx.core.history import Call, Message
+from rx.core.state import DONE
+from rx.models.proposals import actions_in, call_of, faulty, unfenced
+from rx.models.values import as_object, as_text, scrub
+
+_FORM = '{"tool": "NAME", "args": {...}}'
+_EXAMPLE_GOAL = "Put the number of lines of notes.md into count.txt."
+_EXAMPLE = (
+    ("exec", {"command": "wc -l < notes.md"}, "12"),
+    ("write_file", {"path": "count.txt", "content": "12\n"}, "Wrote count.txt."),
+    (DONE, {"summary": "notes.md has 12 lines, and count.txt says so."}, ""),
+)
+
+
+def system_prompt(system: str, tools: Sequence[ToolSpec]) -> str:
+    parts = [
+        system,
+        f"Each reply is one JSON action: {_FORM}. Its result comes in the next message.",
+        "Tools:\n" + "\n".join(_described(tool) for tool in tools),
+    ]
+    if {name for name, _, _ in _EXAMPLE} <= {tool["name"] for tool in tools}:
+        lines = ["An example, with another goal:", _EXAMPLE_GOAL]
+        for name, args, output in _EXAMPLE:
+            lines += [_action(name, args), *([result_text(name, output)] if output else [])]
+        parts.append("\n".join(lines))
+    return "\n\n".join(filter(None, parts))
+
+
+def _described(tool: ToolSpec) -> str:
+    required = tool["parameters"].get("required", ())
+    properties = as_object(tool["parameters"].get("properties"))
+    names = ", ".join(name if name in required else f"{name}?" for name in properties)
+    return f"- {tool['name']}({names}): {' '.join(tool['description'].split())}"
+
+
+def _action(name: str, args: Json, thought: str = "") -> str:
+    action = {**({"thought": thought} if thought else {}), "tool": name, "args": args}
+    return json.dumps(action, ensure_ascii=False)
+
+
+def reply_text(text: str, calls: Sequence[Call]) -> str:
+    """An earlier reply, as the model would have written it in this mode."""
+    actions = [_action(c.name, c.args, "" if n else text) for n, c in enumerate(calls)]
+    return "\n".join(actions) or text
+
+
+def result_text(name: str, output: str) -> str:
+    return f"Result of {name}:\n{output}"
+
+
+def sensible_tools(tools: Sequence[ToolSpec], messages: Sequence[Message]) -> list[ToolSpec]:
+    """The tools worth offering next. Small models claim success early, and repeat themselves."""
+    results = [message for message in messages[-6:] if message.role == "tool"]
+    barred = set()
+    if results and messages[-1].source != "user":
+        last = results[-1]
+        if last.status != "ok":
+            barred.add(DONE)
+        if len(results) > 1 and _outcome(last) == _outcome(results[-2]):
+            barred = {last.calls[0].name}
+    return [tool for tool in tools if tool["name"] not in barred] or list(tools)
+
+
+def _outcome(result: Message) -> tuple[str, Json, str | None]:
+    return result.calls[0].name, result.calls[0].args, result.status
+
+
+def action_schema(tools: Sequence[ToolSpec], *, union: bool) -> Json:
+    if not union:
+        return _action_of({"enum": [tool["name"] for tool in tools]}, {"type": "object"})
+    actions = []
+    for position, tool in enumerate(tools):
+        parameters = _moved(tool["parameters"], f"#/anyOf/{position}/properties/args")
+        closed = {"additionalProperties": False} if "properties" in parameters else {}
+        actions.append(_action_of({"enum": [tool["name"]]}, closed | parameters))
+    return {"anyOf": actions}
+
+
+def _action_of(name: Json, args: Json) -> Json:
+    return {
+        "type": "object",
+        "properties": {"tool": {"type": "string", **name}, "args": args},
+        "required": ["tool", "args"],
+        "additionalProperties": False,
+    }
+
+
+def _moved(schema: Any, root: str) -> Any:
+    """A schema whose references to its own parts still hold once it stands at `root`."""
+    if isinstance(schema, list):
+        return [_moved(item, root) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    moved = {key: _moved(value, root) for key, value in schema.items()}
+    if as_text(moved.get("$ref")).startswith("#"):
+        moved["$ref"] = root + moved["$ref"][1:]
+    return moved
+
+
+def parse_reply(text: str) -> tuple[str, list[ProposedCall]]:
+    """The reply's text and calls. A server may ignore the schema, so anything can arrive."""
+    if actions := actions_in(text):
+        return scrub(as_text(actions[0].get("thought"))), [call_of(action) for action in actions]
+    if not unfenced(text).startswith("{"):
+        return text, []
+    name = re.search(r'"tool"\s*:\s*"([\w.-]+)"', text)
+    fault = f"The reply is not one valid JSON action. Reply with exactly {_FORM}."
+    return "", [faulty(name[1] if name else "unknown", text, fault)]

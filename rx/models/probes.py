@@ -1,0 +1,149 @@
+"""What a server says about itself. Any answer is tolerated, and an odd one means "unknown"."""
+
+import re
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+from urllib.parse import quote
+
+from rx.core.events import Json
+from rx.models.endpoint import Endpoint
+from rx.models.failures import Failure
+from rx.models.providers import COMPATIBLE, EMBEDDED, LLAMACPP, OLLAMA
+from rx.models.values import as_count, as_object, as_objects, as_text
+
+TIMEOUT_S = 3.0
+LOADING_POLL_S, MAX_LOADING_S = 0.25, 600.0
+_NOT_FOR_CHAT = r"(?i)embed|rerank|whisper|(^|[-/])tts|dall-e|moderation"
+
+
+class Listed(NamedTuple):
+    name: str
+    owner: str = ""
+    window: int | None = None
+
+
+class Facts(NamedTuple):
+    """None means that the server did not say."""
+
+    has_tools: bool | None = None
+    window: int | None = None  # the most that the server can give
+    preferred_window: int | None = None
+    can_think: bool | None = None
+    is_ollama: bool = False
+
+
+class Prober:
+    """Asks one server. Once that has proved absent or silent, it is not waited for again."""
+
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        say: Callable[[str], None] | None = None,  # given one, it waits for a model that loads
+        timeout_s: float = TIMEOUT_S,
+    ) -> None:
+        self.failure: Failure | None = None
+        self._endpoint, self._say, self._timeout_s = endpoint, say, timeout_s
+        self._base, self._root = endpoint.address, endpoint.address.root
+        self._answers: dict[str, Json] = {}
+
+    @property
+    def unreachable(self) -> bool:
+        kinds = ("connection", "certificate", "proxy", "timeout")
+        return self.failure is not None and self.failure.kind in kinds
+
+    @property
+    def loading(self) -> bool:
+        failure = self.failure
+        return bool(failure and failure.status == 503 and "loading" in failure.message.lower())
+
+    def models(self) -> list[Listed]:
+        """The chat models behind the OpenAI-compatible routes, those in memory first."""
+        entries = as_objects(self._ask(self._base.url("/models")).get("data"))
+        entries.sort(key=lambda entry: as_object(entry.get("status")).get("value") != "loaded")
+        listed = [
+            Listed(_name(e.get("id")), as_text(e.get("owned_by")), as_count(e.get("max_model_len")))
+            for e in entries
+        ]
+        named = [model for model in listed if model.name]
+        return sorted(named, key=lambda model: bool(re.search(_NOT_FOR_CHAT, model.name)))
+
+    def is_ollama(self) -> bool:
+        tags = self._ask(self._root.url("/api/tags"))
+        return isinstance(tags.get("models"), list) and "data" not in tags  # llama-server has both
+
+    def ollama_models(self) -> list[str]:
+        """The models that run on the server's own machine, those in memory first."""
+        tags = as_objects(self._ask(self._root.url("/api/tags")).get("models"))
+        running = as_objects(self._ask(self._root.url("/api/ps")).get("models")) if tags else []
+        loaded = {_name(model.get("name")) for model in running}
+        names = [_name(tag.get("name")) for tag in tags if not tag.get("remote_host")]
+        return sorted(filter(None, names), key=lambda name: name not in loaded)
+
+    def ollama_can_chat(self, name: str) -> bool:
+        shown = self._show(name)
+        capabilities = shown.get("capabilities")
+        can_chat = not isinstance(capabilities, list) or "completion" in capabilities
+        return can_chat and not shown.get("remote_host")
+
+    def facts(self, provider: str, name: str) -> Facts:
+        if provider == OLLAMA:
+            return self._ollama_facts(name)
+        if provider in (COMPATIBLE, LLAMACPP, EMBEDDED):
+            facts = self._llama_server_facts(name)
+            if facts != Facts() or provider != COMPATIBLE:
+                return facts
+        listed = next((model for model in self.models() if model.name == name), Listed(name))
+        if provider == COMPATIBLE and not listed.window and self.is_ollama():
+            return Facts(self._ollama_facts(name).has_tools, is_ollama=True)
+        return Facts(window=listed.window or None)
+
+    def _llama_server_facts(self, name: str) -> Facts:
+        # Without `autoload`, asking a server in router mode would load the model.
+        url = self._root.url("/props", f"model={quote(name, safe='')}", "autoload=false")
+        props = self._ask(url)
+        has_tools = as_object(props.get("chat_template_caps")).get("supports_tools")
+        window = as_count(as_object(props.get("default_generation_settings")).get("n_ctx"))
+        return Facts(has_tools if isinstance(has_tools, bool) else None, window or None)
+
+    def _ollama_facts(self, name: str) -> Facts:
+        shown = self._show(name)
+        info, capabilities = as_object(shown.get("model_info")), shown.get("capabilities")
+        trained = as_count(info.get(f"{as_text(info.get('general.architecture'))}.context_length"))
+        configured = re.search(r"(?m)^num_ctx\s+(\d{1,9})$", as_text(shown.get("parameters")))
+        preferred = int(configured[1]) if configured else None
+        facts = Facts(None, trained or None, preferred, is_ollama=True)
+        if not isinstance(capabilities, list):
+            return facts
+        return facts._replace(
+            has_tools="tools" in capabilities, can_think="thinking" in capabilities
+        )
+
+    def _show(self, name: str) -> Json:
+        return self._ask(self._root.url("/api/show"), {"model": name})
+
+    def _ask(self, url: str, body: Json | None = None) -> Json:
+        question = f"{url} {body}"
+        if question not in self._answers and not self.unreachable:
+            self._answers[question] = self._fetch(url, body)
+            if self.loading and self._say:
+                self._say("Waiting for the server to load its model.")
+                self._say, deadline = None, time.monotonic() + MAX_LOADING_S
+                while self.loading and time.monotonic() < deadline:
+                    time.sleep(LOADING_POLL_S)
+                    self._answers[question] = self._fetch(url, body)
+        return self._answers.get(question, {})
+
+    def _fetch(self, url: str, body: Json | None) -> Json:
+        self.failure = None
+        try:
+            return as_object(self._endpoint.fetch(url, body, timeout_s=self._timeout_s))
+        except Failure as failure:
+            self.failure = failure
+            return {}
+
+
+def _name(value: object) -> str:
+    """A model's name goes to the log and the terminal."""
+    name = as_text(value)
+    return name if name.isprintable() and len(name) <= 1000 else ""

@@ -1,0 +1,111 @@
+"""Providers, as rows of data. A quirk is named after the behaviour that it controls."""
+
+from typing import Literal, NamedTuple
+
+from rx.core.errors import UsageError
+
+COMPATIBLE, EMBEDDED, OLLAMA, LLAMACPP = "compatible", "local", "ollama", "llamacpp"
+
+
+class Quirks(NamedTuple):
+    limit_field: str = "max_tokens"
+    # Some servers refuse a limit that, with the prompt, exceeds the window: they get none.
+    native_output_limit: int | None = None
+    effort_field: Literal["reasoning_effort", "reasoning"] = "reasoning_effort"
+    template_switches_thinking: bool = False
+    thinks_unasked: bool = True
+    models_without_reasoning_beside_tools: str = ""  # a regular expression
+    takes_reasoning_back: bool = True
+    signs_calls: bool = False
+    takes_union_schema: bool = True
+
+
+class Provider(NamedTuple):
+    name: str
+    wire: Literal["chat_completions", "ollama"] = "chat_completions"
+    addresses: tuple[str, ...] = ()
+    key_env: str | None = "RX_API_KEY"
+    default_model: str | None = None  # None: ask the server
+    hosted: bool = False
+    start_hint: str = "Start the server, or correct --base-url."
+    quirks: Quirks = Quirks()
+
+
+def _hosted(name: str, address: str, default_model: str, quirks: Quirks) -> Provider:
+    return Provider(
+        name,
+        addresses=(address,),
+        key_env=f"{name.upper()}_API_KEY",
+        default_model=default_model,
+        hosted=True,
+        start_hint="Check the network and any proxy.",
+        quirks=quirks._replace(takes_reasoning_back=False, takes_union_schema=False),
+    )
+
+
+_ROWS = (
+    Provider(COMPATIBLE, addresses=("http://127.0.0.1:1234/v1",)),
+    Provider(
+        EMBEDDED,
+        key_env=None,
+        start_hint="The embedded engine has stopped; resuming starts it again.",
+        # On a CPU, thinking costs minutes a step.
+        quirks=Quirks(
+            native_output_limit=8192, template_switches_thinking=True, thinks_unasked=False
+        ),
+    ),
+    Provider(
+        OLLAMA,
+        wire="ollama",
+        addresses=("http://127.0.0.1:11434",),
+        start_hint="Start it with `ollama serve`, or correct OLLAMA_HOST or --base-url.",
+        quirks=Quirks(native_output_limit=16384),
+    ),
+    Provider(
+        LLAMACPP,
+        addresses=("http://127.0.0.1:9931/v1", "http://127.0.0.1:8080/v1"),
+        start_hint="Start `llama-server`, or give its address with --base-url.",
+        quirks=Quirks(native_output_limit=16384, template_switches_thinking=True),
+    ),
+    Provider("vllm", addresses=("http://127.0.0.1:8000/v1",)),
+    Provider("sglang", addresses=("http://127.0.0.1:30000/v1",)),
+    _hosted(
+        "openai",
+        "https://api.openai.com/v1",
+        "gpt-5.6",
+        Quirks(
+            limit_field="max_completion_tokens",
+            models_without_reasoning_beside_tools=r"gpt-(5\.([4-9]|\d\d)|[6-9])",
+        ),
+    ),
+    _hosted("anthropic", "https://api.anthropic.com/v1", "claude-sonnet-5", Quirks()),
+    _hosted(
+        "gemini",
+        "https://generativelanguage.googleapis.com/v1beta/openai",
+        "gemini-3.8-flash",
+        Quirks(signs_calls=True),
+    ),
+    _hosted(
+        "openrouter",
+        "https://openrouter.ai/api/v1",
+        "openrouter/auto",
+        Quirks(effort_field="reasoning"),
+    ),
+)
+PROVIDERS = {row.name: row for row in _ROWS}
+KEY_VARIABLES = tuple(dict.fromkeys(row.key_env for row in _ROWS if row.key_env))
+
+
+def provider_named(name: str) -> Provider:
+    if name not in PROVIDERS:
+        raise UsageError(f"Unknown model provider: {name}. Choose another with -m.")
+    return PROVIDERS[name]
+
+
+def split_model(text: str | None) -> tuple[Provider | None, str | None]:
+    """`[PROVIDER:]NAME` in its parts. Any other text before a colon belongs to the name."""
+    text = (text or "").strip()
+    prefix, _, name = text.partition(":")
+    if prefix in PROVIDERS and prefix != COMPATIBLE:
+        return PROVIDERS[prefix], name or None
+    return None, text or None

@@ -1,0 +1,97 @@
+"""From what the user asked for to a provider, an address and, where it is known, a name."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rx.core.errors import UsageError
+from rx.models.addresses import Address, address_for, parse_address, usual_addresses
+from rx.models.choice import ModelChoice
+from rx.models.discovery import running_servers
+from rx.models.providers import (
+    COMPATIBLE,
+    EMBEDDED,
+    OLLAMA,
+    PROVIDERS,
+    Provider,
+    provider_named,
+    split_model,
+)
+from rx.models.spec import Spec
+
+
+class Target(NamedTuple):
+    provider: Provider
+    name: str | None  # None: the server's, or the embedded default
+    address: Address | None  # None: embedded
+    key_env: str | None = None
+    discovered: bool = False
+
+
+def resolve(choice: ModelChoice, recorded: Spec | None, say: Callable[[str], None]) -> Target:
+    provider, name = split_model(choice.model)
+    if choice.base_url:
+        return _at_address(provider, name, parse_address(choice.base_url), recorded)
+    if recorded:
+        before = provider_named(recorded.provider)
+        address = parse_address(recorded.base_url) if recorded.base_url else None
+        if not (provider or name):
+            return Target(before, recorded.name, address, recorded.key_env)
+        if provider is before or (not provider and before.name == COMPATIBLE):
+            return Target(before, name or before.default_model, address, recorded.key_env)
+    if provider:
+        name = name or provider.default_model
+        return Target(provider, name, _address_of(provider), provider.key_env)
+    return _discover(name, say)
+
+
+def _at_address(
+    provider: Provider | None, name: str | None, address: Address, recorded: Spec | None
+) -> Target:
+    if provider and provider.name == EMBEDDED:
+        raise UsageError(
+            "The embedded model (-m local) has no address. Drop --base-url and RX_BASE_URL, "
+            "or name the server's model with -m."
+        )
+    if recorded and not (provider or name):
+        before = provider_named(recorded.provider)
+        # The server has moved. A hosted provider's key follows only where -m says so.
+        if not before.hosted and before.name != EMBEDDED:
+            provider = before
+    provider = provider or PROVIDERS[COMPATIBLE]
+    name = name or provider.default_model
+    return Target(provider, name, address_for(provider, address), provider.key_env)
+
+
+def _address_of(provider: Provider) -> Address | None:
+    usual = usual_addresses(provider)
+    if usual and not provider.hosted and provider.name != OLLAMA:
+        return next((server.address for server in running_servers(provider)), usual[0])
+    return usual[0] if usual else None
+
+
+def _discover(name: str | None, say: Callable[[str], None]) -> Target:
+    servers = running_servers(say=say)
+    for provider, address, models in servers:
+        for model in models:
+            if name is None or model in (name, f"{name}:latest"):
+                # RX_API_KEY was set for some other server than one that rx came across.
+                return Target(provider, model, address, discovered=True)
+    if name is None:
+        return Target(PROVIDERS[EMBEDDED], None, None, discovered=True)
+    served = [model for server in servers for model in server.models]
+    others = f" (they have {', '.join(served[:5])})" if served else ""
+    raise UsageError(
+        f"No server on this machine has the model {name}{others}. Name its provider, as in "
+        f"-m {_likely_provider(name)}:{name}, or its server with --base-url."
+    )
+
+
+def _likely_provider(name: str) -> str:
+    """Only ever a suggestion: nothing goes to a cloud on a guess."""
+    if name.endswith(".gguf") or "/" in name:
+        return EMBEDDED
+    for provider in PROVIDERS.values():
+        family = (provider.default_model or "").partition("-")[0]
+        if provider.hosted and name.startswith(f"{family}-") and ":" not in name:
+            return provider.name
+    return OLLAMA
