@@ -56,7 +56,7 @@ def run(command: list, lock: int, failure: str) -> None:
         raise SetUpError(failure)
 
 
-def create_venv(lock: int) -> None:
+def check_python() -> None:
     version = "{}.{}".format(*sys.version_info)
     if sys.version_info < OLDEST_PYTHON:
         raise SetUpError(
@@ -68,6 +68,9 @@ def create_venv(lock: int) -> None:
             "This python3 lacks its venv or ensurepip module. Install them (on Debian and Ubuntu: "
             f"apt install python{version}-venv), then try again."
         )
+
+
+def create_venv(lock: int) -> None:
     # Where .venv is activated, python3 is the one that is about to be removed.
     base_python = os.path.realpath(sys.executable)
     shutil.rmtree(VENV, ignore_errors=True)
@@ -75,11 +78,14 @@ def create_venv(lock: int) -> None:
 
 
 def install(pins: str, lock: int) -> None:
+    usable = is_usable()
+    if not usable:
+        check_python()
     print(f"Setting up {VENV} from requirements/{pins}.txt, once.", flush=True)
-    if not is_usable():
+    if not usable:
         create_venv(lock)
     stamps = {name: stamp(name) for name in SATISFIES[pins]}
-    pip = [PYTHON, "-I", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    pip = [PYTHON, "-I", "-m", "pip", "install", "-qq", "--disable-pip-version-check"]
     pip += ["--no-deps", "--no-user", "--no-input"]
     if UNFINISHED.exists():
         # A package that was cut off half way looks installed.
@@ -88,7 +94,7 @@ def install(pins: str, lock: int) -> None:
     for name in SATISFIES:
         stamp_file(name).unlink(missing_ok=True)
     failure = "pip could not install rx's requirements. Mend the cause above, then try again."
-    run([*pip, "--no-compile", "--requirement", f"requirements/{pins}.txt"], lock, failure)
+    run([*pip, "--requirement", f"requirements/{pins}.txt"], lock, failure)
     run([*pip, "--no-build-isolation", "--editable", "."], lock, failure)
     UNFINISHED.unlink()
     for name, content in stamps.items():

@@ -1,5 +1,6 @@
 """Progress on standard error: a bar on a terminal, and an occasional plain line elsewhere."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ Advance = Callable[[int], object]
 
 
 def human_size(size: int) -> str:
-    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{math.ceil(size / 1e6)} MB"
 
 
 @contextmanager

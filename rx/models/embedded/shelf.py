@@ -4,7 +4,6 @@ A model's folder appears by a rename, so a folder that exists is whole. `default
 repository name means: a converted model, or a link to the quantisation that was chosen for it.
 """
 
-import fcntl
 import os
 import shutil
 from collections.abc import Callable, Iterator
@@ -12,6 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from rx.host.locks import FileLock
 from rx.host.paths import cache_dir, make_private_dir
 
 DEFAULT = "default"
@@ -50,14 +50,15 @@ class Shelf:
 
     @contextmanager
     def locked(self, say: Callable[[str], None]) -> Iterator[None]:
-        with (make_private_dir(self.folder) / ".lock").open("w") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                say(f"Another rx is fetching {self.repo}. Waiting for it.")
-                fcntl.flock(lock, fcntl.LOCK_EX)
+        lock = FileLock(make_private_dir(self.folder) / ".lock")
+        if not lock.acquire():
+            say(f"Another rx is fetching {self.repo}. Waiting for it.")
+            lock.acquire(wait=True)
+        try:
             shutil.rmtree(self._staging, ignore_errors=True)
             yield
+        finally:
+            lock.release()
 
     def download_folder(self, commit: str, quant: str | None) -> Path:
         """Only the latest unfinished download is kept for resuming, so they never pile up."""
