@@ -1,0 +1,58 @@
+import contextlib
+import os
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pytest
+
+from rx.models.providers import KEY_VARIABLES
+from tests.models.support import Chat, chatting, choice_for
+from tests.support.server import ScriptedServer
+
+
+@pytest.fixture(autouse=True)
+def _own_servers_only(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("RX_DISCOVER", "off")
+    for name in (*KEY_VARIABLES, "OLLAMA_HOST"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def no_proxies(monkeypatch: pytest.MonkeyPatch) -> None:
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def waits(monkeypatch: pytest.MonkeyPatch) -> list[float]:
+    """The waits between retries, recorded in place of being slept."""
+    slept: list[float] = []
+    monkeypatch.setattr("rx.models.client.sleep", slept.append)
+    return slept
+
+
+@pytest.fixture
+def start() -> Iterator[Callable[..., ScriptedServer]]:
+    """Starts servers, and fails the test if one of them rejected a request."""
+    started: list[ScriptedServer] = []
+    with contextlib.ExitStack() as stack:
+
+        def start_server(*args: Any, **options: Any) -> ScriptedServer:
+            started.append(stack.enter_context(ScriptedServer(*args, **options)))
+            return started[-1]
+
+        yield start_server
+    assert [reason for server in started for reason in server.rejections] == []
+
+
+@pytest.fixture(params=["openai", "ollama", "llamacpp-envelope", "ollama-envelope"])
+def served(request: pytest.FixtureRequest, start: Callable[..., ScriptedServer]) -> ScriptedServer:
+    """A server of each wire, with and without tool calls."""
+    flavor, _, envelope = request.param.partition("-")
+    return start(flavor, tools=not envelope, alternating=True)
+
+
+@pytest.fixture
+def chat(served: ScriptedServer, waits: list[float]) -> Iterator[Chat]:
+    with chatting(choice_for(served)) as conversation:
+        yield conversation
