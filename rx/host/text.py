@@ -15,6 +15,8 @@ _MARKS = (
 )
 _CONTROLS = bytes(set(range(32)) - set(b"\a\b\t\n\v\f\r\x1a\x1b"))
 
+STRAY = r"[\udc80-\udcff]"
+MULTIBYTE = r"[^\0-\x7f\udc80-\udcff]"
 STRAY_BYTES = {
     0xDC00 + byte: bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in range(128, 256)
 }
@@ -30,8 +32,10 @@ def sniff_encoding(data: bytes) -> tuple[bytes, str]:
     even, odd = sample[::2], sample[1::2]
     for high, low, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
         # Without a mark, UTF-16 shows as plain text with a NUL beside nearly every character.
-        if len(odd) > 2 and high.count(0) > 0.8 * len(high) and _share_of_controls(low) < 0.02:
-            return b"", encoding
+        if len(odd) > 2 and high.count(0) > 0.8 * len(high):
+            plain = bytes(byte for byte, above in zip(low, high, strict=False) if not above)
+            if _share_of_controls(plain) < 0.02:
+                return b"", encoding
     return b"", "utf-8"
 
 
@@ -45,7 +49,25 @@ def looks_binary(data: bytes) -> bool:
     sample = data[len(mark) : SAMPLE_BYTES]
     if encoding != "utf-8":
         sample = sample.decode(encoding, "replace").encode()
-    return b"\0" in sample or sample.startswith(b"%PDF-") or _share_of_controls(sample) > 0.3
+    # A log may hold a stray NUL; compressed data has about 9% control bytes.
+    most = 0.02 if b"\0" in sample else 0.3
+    return sample.startswith(b"%PDF-") or _share_of_controls(sample) > most
+
+
+def decode_losslessly(data: bytes) -> str:
+    """UTF-8, with each byte of legacy text set aside as by `surrogateescape`."""
+    text = data.decode("utf-8", "surrogateescape")
+    if text.isascii() or not (re.search(STRAY, text) and re.search(MULTIBYTE, text)):
+        return text
+    return re.sub("[^\r\n]+", _judge_line, text)
+
+
+def _judge_line(match: re.Match[str]) -> str:
+    # Two cp1252 characters can spell a UTF-8 one by chance, as a sharp s before a quote does.
+    line = match[0]
+    if line.isascii() or len(re.findall(STRAY, line)) < len(re.findall(MULTIBYTE, line)):
+        return line
+    return line.encode("utf-8", "surrogateescape").decode("ascii", "surrogateescape")
 
 
 def decode_8bit(data: bytes) -> str:
@@ -53,7 +75,7 @@ def decode_8bit(data: bytes) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError:
-        return data.decode("utf-8", "surrogateescape").translate(STRAY_BYTES)
+        return decode_losslessly(data).translate(STRAY_BYTES)
 
 
 def unix_newlines(text: str) -> str:

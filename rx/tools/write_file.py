@@ -51,7 +51,9 @@ def _in_same_format(old: bytes, content: str) -> tuple[bytes, str]:
     with suppress(UnicodeDecodeError):
         document = Document(old)
         if character := document.unencodable(content):
-            return content.encode(), f" It is now UTF-8, since cp1252 has no {character!r}."
+            # The same line endings, in a file that is plain UTF-8.
+            recoded = Document(old.decode("ascii", "ignore").encode()).holding(content)
+            return recoded, f" It is now UTF-8, since cp1252 has no {character!r}."
         if document.format:
             return document.holding(content), f" Kept its {document.format}."
     return content.encode(), ""

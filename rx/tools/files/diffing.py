@@ -1,6 +1,7 @@
 """A short unified diff for people to watch. Its cost does not grow with the size of the change."""
 
 import re
+from typing import AnyStr
 
 _CONTEXT = 3
 _COMPARED_LINES = 1000
@@ -17,11 +18,11 @@ def short_diff(before: str, after: str) -> str:
         return ""
     from difflib import SequenceMatcher
 
-    start = _start_of_context(before, _common_prefix(before, after))
+    start = _start_of_context(before, common_prefix(before, after))
     skipped = before.count("\n", 0, start)
     (old, old_whole), (new, new_whole) = _window(before, start), _window(after, start)
     whole = old_whole and new_whole
-    lines = []
+    lines: list[str] = []
     for group in SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT):
         (_, i, _, j, _), (tag, _, i_end, _, j_end) = group[0], group[-1]
         if lines and not whole and tag != "equal":
@@ -34,7 +35,8 @@ def short_diff(before: str, after: str) -> str:
     return _capped(lines, complete=same_end)
 
 
-def _common_prefix(one: str, other: str) -> int:
+def common_prefix(one: AnyStr, other: AnyStr) -> int:
+    """Its length, found by whole blocks so that a huge file costs little."""
     length, step = 0, 1 << 16
     while step:
         part = one[length : length + step]

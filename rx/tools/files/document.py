@@ -3,13 +3,18 @@
 import re
 from collections.abc import Iterator
 
-from rx.host.text import STRAY_BYTES, sniff_encoding, unix_newlines
+from rx.host.text import (
+    MULTIBYTE,
+    STRAY,
+    STRAY_BYTES,
+    decode_losslessly,
+    sniff_encoding,
+    unix_newlines,
+)
 
 LARGEST_BYTES = 64_000_000
 
 _TO_STRAY = {ord(character): stray for stray, character in STRAY_BYTES.items()}
-_STRAY = re.compile("[\udc80-\udcff]")
-_MULTIBYTE = re.compile("[^\0-\x7f\udc80-\udcff]")
 _BEYOND_CP1252 = re.compile(f"[^\0-\x7f{''.join(STRAY_BYTES.values())}]")
 _LINE = re.compile("[^\n]*\n|[^\n]+")
 _ALIGNED_LINES = 1000
@@ -23,9 +28,12 @@ class Document:
     def __init__(self, data: bytes) -> None:
         self._mark, self._codec = sniff_encoding(data)
         self._errors = "surrogateescape" if self._codec == "utf-8" else "strict"
-        self._stored = data[len(self._mark) :].decode(self._codec, self._errors)
-        stray = not self._stored.isascii() and bool(_STRAY.search(self._stored))
-        self._cp1252 = stray and not self._mark and not _MULTIBYTE.search(self._stored)
+        body = data[len(self._mark) :]
+        self._stored = (
+            decode_losslessly(body) if self._codec == "utf-8" else body.decode(self._codec)
+        )
+        stray = not self._stored.isascii() and bool(re.search(STRAY, self._stored))
+        self._cp1252 = stray and not self._mark and not re.search(MULTIBYTE, self._stored)
         self._only_cr = "\r" in self._stored and "\n" not in self._stored
         # Character for character with `_stored`, so that a position in one holds in the other.
         self._shown = self._stored.translate(STRAY_BYTES) if stray else self._stored
@@ -71,7 +79,8 @@ class Document:
         return self._shown.count("\n", 0, position) + 1
 
     def replaced(self, spans: list[Span], new: str) -> bytes:
-        parts, position = [], 0
+        parts: list[str] = []
+        position = 0
         rewritten: dict[tuple[str, str], str] = {}
         for start, end in spans:
             key = self._stored[start:end], self._newline_at(start)

@@ -10,6 +10,7 @@ import stat
 import sys
 from contextlib import suppress
 
+from rx.tools.files.diffing import common_prefix
 from rx.tools.files.paths import printable
 from rx.tools.result import ToolError
 
@@ -42,7 +43,7 @@ class Saver:
             _store(staged, data)
             if not _swap_in(staged, path, descriptor):
                 _back_up(descriptor, backup)
-                _store(target, os.fsencode(path))
+                _store(target, os.fsencode(path) + b"\0")
                 _sync_folder(self._folder)
                 _overwrite_or_restore(descriptor, data, backup)
         except OSError:
@@ -56,16 +57,16 @@ class Saver:
         """Undo an overwrite that a crash cut short. Returns what the model should know."""
         staged, backup, target = self._names(call_id)
         try:
-            path = os.fsdecode(_read(target))
+            path, whole, _ = os.fsdecode(_read(target)).partition("\0")
             old, new = _read(backup), _read(staged)
         except OSError:
-            path = ""
-        if not path:  # the file itself was never touched
+            whole = ""
+        if not whole:  # the file itself was never touched
             _remove(staged, backup, target)
             return ""
         with suppress(OSError):
             now = _read(path)
-            written = len(os.path.commonprefix([now, new]))
+            written = common_prefix(now, new)
             # Anything but a start of the new followed by the rest of the old is a later edit.
             if now == new or now[written:] == old[written:]:
                 if now not in (new, old):

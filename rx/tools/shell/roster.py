@@ -1,8 +1,8 @@
 """Which processes belong to a goal's calls, in a form that a later process can act on.
 
 A process is signalled only with proof that it is ours: its ID and start time were recorded, its
-environment carries the goal's mark, or it is a child of such a process or shares its session.
-An ID alone proves nothing, since IDs are reused.
+environment carries the goal's mark, or it is a child of such a process, or shares with one a
+session that the goal began. An ID alone proves nothing, since IDs are reused.
 """
 
 import hashlib
@@ -94,7 +94,9 @@ class Roster:
             or any(table.same_start(p.started, started) for started in starts.get(p.pid, ()))
         }
         while True:
-            pids, sessions = {p.pid for p in members}, {p.session for p in members}
+            pids = {p.pid for p in members}
+            # Only sessions that we began: a user's daemon may start a job with our environment.
+            sessions = {p.session for p in members if p.session in pids or p.session in starts}
             related = {p for p in others if p.parent in pids or p.session in sessions}
             if related <= members:
                 # Parents first, or a shell would run its next command when its child dies.
@@ -106,7 +108,7 @@ def _send(process: Process, *signals: signal.Signals) -> None:
     with suppress(ProcessLookupError, PermissionError):
         for number in signals:
             # A whole group at once leaves no time to fork out of reach.
-            if number == signal.SIGKILL and process.group > 1:
+            if number == signal.SIGKILL and process.group == process.pid:
                 os.killpg(process.group, number)
             else:
                 os.kill(process.pid, number)
