@@ -34,7 +34,10 @@ analysis = Analysis(
     excludes=UNUSED + (EXTRAS if SLIM else []),
     runtime_hooks=[str(ROOT / "scripts/support/bundle_hook.py")],
 )
-program = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="rx", upx=False)
+# These hooks import their modules at every start, to mend features that rx does not use.
+SLOW_HOOKS = ("pyi_rth_inspect", "pyi_rth_multiprocessing")
+scripts = [entry for entry in analysis.scripts if entry[0] not in SLOW_HOOKS]
+program = EXE(PYZ(analysis.pure), scripts, exclude_binaries=True, name="rx", upx=False)
 
 # A wheel's own libraries were rewritten by patchelf, and no longer load once stripped.
 vendored = [

@@ -19,11 +19,14 @@ OFFSET_MARK = "@OFFSET@"
 
 
 def freeze(work: Path, slim: bool) -> Path:
-    command = [sys.executable, "-m", "PyInstaller", "--log-level", "ERROR", "--noconfirm"]
+    command = [sys.executable, "-m", "PyInstaller", "--noconfirm"]
     command += ["--workpath", str(work / "work"), "--distpath", str(work / "dist"), "build.spec"]
     command += ["--", "--slim"] if slim else []
     # A cache of its own, so that two builds at once do not strip the same files.
-    environment = os.environ | {"PYINSTALLER_CONFIG_DIR": str(work / "cache")}
+    environment = os.environ | {
+        "PYINSTALLER_CONFIG_DIR": str(work / "cache"),
+        "PYI_LOG_LEVEL": "ERROR",
+    }
     if subprocess.call(command, cwd=ROOT, env=environment) != 0:
         sys.exit("PyInstaller failed. Mend the cause above, then build again.")
     return work / "dist" / "rx"

@@ -2,6 +2,7 @@
 
 import math
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,6 +21,8 @@ def progress(label: str, total: int, done: int = 0) -> Iterator[Advance]:
     if sys.stderr.isatty():
         from tqdm import tqdm
 
+        # Its default lock starts a helper process on some systems, which the executable cannot.
+        tqdm.set_lock(threading.RLock())
         with tqdm(
             desc=label, total=total, initial=done, unit="B", unit_scale=True, leave=False
         ) as bar:
