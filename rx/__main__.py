@@ -2,15 +2,30 @@ import sys
 
 
 def main() -> None:
-    # Importing click costs more than Python's own start, so the version is answered first.
-    if sys.argv[1:] == ["--version"]:
-        from rx import __version__
+    # Importing click costs more than Python's own start, so what can do without it goes first.
+    try:
+        match sys.argv[1:]:
+            case ["--version"]:
+                from rx import __version__
 
-        print(f"rx {__version__}")
-        return
-    from rx.cli.main import run_cli
+                print(f"rx {__version__}")
+            case ["_worker", spool]:
+                from pathlib import Path
 
-    run_cli(sys.argv[1:])
+                from rx.tools.toolbox import WorkspaceTools
+                from rx.workers.daemon import serve_spool
+
+                serve_spool(Path(spool), WorkspaceTools)
+            case ["_engine"]:
+                from rx.models.embedded import serve
+
+                serve.main()
+            case arguments:
+                from rx.cli.main import run_cli
+
+                sys.exit(run_cli(arguments))
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 if __name__ == "__main__":

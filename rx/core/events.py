@@ -7,7 +7,7 @@ still decode; readers skip types and fields that they don't know.
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, NamedTuple, NotRequired, TypedDict
 
-from rx.core.errors import StoreError
+from rx.core.errors import ImpossibleEvent
 
 VERSION = 1
 RULES = 1
@@ -238,11 +238,11 @@ def payload_of(type_name: str, data: Json) -> Payload:
     kind = PAYLOAD_TYPES.get(type_name)
     if kind is None:
         return Other(type_name, data)
-    known = kind.__dataclass_fields__
+    known = kind.__match_args__
     try:
         payload: Payload = kind(**{name: data[name] for name in data if name in known})
     except TypeError as error:
-        raise StoreError(f"A {type_name} event is incomplete: {error}.") from error
+        raise ImpossibleEvent(f"a {type_name} event is incomplete ({error})") from error
     return payload
 
 

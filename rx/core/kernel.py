@@ -41,6 +41,7 @@ class Halt(NamedTuple):
 
 Decision = Record | Need | Halt
 
+CHECK_FAILED = "The check failed. "
 _NOTES = {
     "reminder": "Call a tool to go on, or call `done` if the goal is met.",
     "empty": "Your reply was empty. Call a tool to go on, or call `done` if the goal is met.",
@@ -141,4 +142,4 @@ def _request_check(s: State, command: str) -> Record:
 
 
 def _check_failed(command: str, verdict: ev.ToolFinished) -> str:
-    return f"The check `{command}` failed:\n{verdict.output}\nFix the cause, then call `done`."
+    return f"{CHECK_FAILED}`{command}` gave:\n{verdict.output}\nFix the cause, then call `done`."

@@ -33,8 +33,9 @@ class Runner:
         self._unwritten: list[ev.Payload] = []
         self._taken: list[int] = []
 
-    def run(self, opening: Sequence[ev.Payload] = ()) -> ev.RunStopped:
+    def run(self, opening: Sequence[ev.Payload], taken: Sequence[int] = ()) -> ev.RunStopped:
         """Append `opening`, which starts or resumes the run, and go on until it stops."""
+        self._taken = list(taken)
         self._add(*opening)
         consulted = False
         while True:
@@ -86,7 +87,9 @@ class Runner:
         self._commit()
         if self.state.run == ev.MAIN:
             for letter in self._journal.inbox():
-                self._add(letter.payload)
+                # A stop that already broke into an effect has been logged.
+                if not (isinstance(letter.payload, ev.StopRequested) and self.state.ending):
+                    self._add(letter.payload)
                 self._taken.append(letter.id)
         self._notice_interrupt()
         for adviser in self._ports.advisers:
@@ -101,9 +104,10 @@ class Runner:
 
     def _close(self, outcome: ev.RunStopped) -> bool:
         self._commit()
+        run = self.state.run
         try:
-            self._journal.append(self.state.run, [outcome], closing=self.state.run == ev.MAIN)
+            self._journal.append(run, [outcome], taken=self._taken, closing=run == ev.MAIN)
         except InboxNotEmpty:
             return False
-        self.state = fold(self.state, outcome)
+        self.state, self._taken = fold(self.state, outcome), []
         return True

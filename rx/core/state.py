@@ -9,7 +9,7 @@
 from typing import Literal, NamedTuple
 
 from rx.core import events as ev
-from rx.core.errors import ImpossibleEvent
+from rx.core.errors import ImpossibleEvent, StoreError
 from rx.core.history import Call, History, Message, digest_of
 
 DONE, CHECK = "done", "check"
@@ -120,7 +120,7 @@ def _awaits(active: Active, call: str, clearance: str | None) -> bool:
 
 def _configure(s: State, settings: ev.RunConfigured) -> State:
     if settings.rules > ev.RULES:
-        raise ImpossibleEvent(f"the run follows rules {settings.rules}, which need a newer rx")
+        raise StoreError(f"The run follows rules {settings.rules}, of a newer rx. Upgrade rx.")
     if s.settings is None and settings.check and settings.check_first:
         s = s._replace(claim=Claim("The check already passes.", before_work=True))
     if s.settings and s.settings.check != settings.check:

@@ -65,7 +65,7 @@ def user_environment() -> dict[str, str]:
 def _private_runtime(env: dict[str, str]) -> str | None:
     """The folder of rx's bundle, or of its virtual environment unless the user activated it."""
     if bundle := getattr(sys, "_MEIPASS", None):
-        return os.path.realpath(bundle)
+        return os.path.realpath(str(bundle))
     own, activated = os.path.realpath(sys.prefix), env.get("VIRTUAL_ENV")
     if sys.prefix == sys.base_prefix or (activated and os.path.realpath(activated) == own):
         return None

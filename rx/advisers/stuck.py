@@ -1,0 +1,56 @@
+"""Notices a model that goes in circles: first it gets a note, then the run fails."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from rx.core.events import MessageAdded, Payload, StopRequested
+from rx.core.kernel import CHECK_FAILED
+from rx.core.state import State
+
+NAME = "stuck"
+NOTE_AT, FAIL_AT = 3, 6  # times round the same circle
+LONGEST_CIRCLE = 3  # in steps
+
+_NOTE = (
+    "You are repeating the same calls and getting the same results. "
+    "Try something different, or call `done` with success false if the goal cannot be met."
+)
+
+
+class StuckDetector:
+    def advise(self, state: State) -> Sequence[Payload]:
+        last = state.history.last
+        if state.ending or state.claim or state.active or last is None or last.source == NAME:
+            return ()
+        steps = list(islice(_steps_newest_first(state), FAIL_AT * LONGEST_CIRCLE))
+        for length in range(1, LONGEST_CIRCLE + 1):
+            run = _repeating(steps, length)
+            if run >= FAIL_AT * length:
+                what = "the same step" if length == 1 else f"the same {length} steps"
+                summary = f"The model is stuck: it took {what} {FAIL_AT} times, to the same result."
+                return [StopRequested("failed", summary, NAME)]
+            if run >= NOTE_AT * length:
+                return [MessageAdded(_NOTE, NAME)] if run == NOTE_AT * length else ()
+        return ()
+
+
+def _repeating(steps: list[list[object]], length: int) -> int:
+    """How many of the newest steps follow a pattern of that length."""
+    run = length
+    while run < len(steps) and steps[run] == steps[run - length]:
+        run += 1
+    return min(run, len(steps))
+
+
+def _steps_newest_first(state: State) -> Iterator[list[object]]:
+    """Each step's calls and results, back to the user's latest message."""
+    step: list[object] = []
+    for message in state.history.newest_first():
+        # A failing check has its own limit, which the user may have set higher than ours.
+        if message.source == "user" or message.text.startswith(CHECK_FAILED):
+            return
+        if message.role == "tool":
+            step.append((message.calls[0].name, message.calls[0].args, message.text))
+        elif message.role == "assistant":
+            yield step
+            step = []

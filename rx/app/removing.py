@@ -1,0 +1,100 @@
+"""Removes goals, and files that no goal needs."""
+
+import os
+import shutil
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from rx.app.home import GOAL_ID, Home
+from rx.app.leftovers import end_leftovers
+from rx.app.record import WORKER_ATTACHED
+from rx.core.errors import GoalBusy, StoreError
+from rx.core.events import MAIN, Json
+from rx.core.ports import GoalFilter
+from rx.core.state import FINAL
+
+Say = Callable[[str], None]
+
+
+class Removal(NamedTuple):
+    kind: str  # goal, or leftover: a start that was killed before its first event
+    id: str
+    bytes: int
+
+
+def remove_goal(home: Home, goal: str, say: Say) -> None:
+    with home.store.lock(goal):
+        _remove(home, goal, say)
+
+
+def _remove(home: Home, goal: str, say: Say) -> None:
+    options: Json = {}
+    place: Json = {}
+    with suppress(StoreError):  # a damaged goal must still be removable
+        for event in home.store.read(goal):
+            if event.run == MAIN and event.type == "run.configured":
+                options = event.data.get("options", {})
+            elif event.run == MAIN and event.type == WORKER_ATTACHED:
+                place = event.data
+    end_leftovers(home, goal, options, place, say, forget=True)
+    # The folder goes first: after a crash in between, the store still knows the goal.
+    try:
+        shutil.rmtree(home.goal_folder(goal))
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        raise StoreError(f"Could not remove {error.filename}: {error.strerror}.") from error
+    home.store.remove(goal)
+
+
+def collect_garbage(
+    home: Home, older_than_s: float | None, say: Say, *, dry_run: bool
+) -> Iterator[Removal]:
+    """Goals go only if `older_than_s` is given, and only those that are done or failed."""
+    expired = [
+        goal.id
+        for goal in (() if older_than_s is None else home.store.goals(GoalFilter(reasons=FINAL)))
+        if older_than_s is not None and _age_s(goal.updated_at) >= older_than_s
+    ]
+    for goal in expired:
+        with suppress(GoalBusy), home.store.lock(goal):
+            if (found := home.get(goal)) and found.reason in FINAL and not home.store.inbox(goal):
+                size = _size(home.goal_folder(goal))
+                if not dry_run:
+                    _remove(home, goal, say)
+                yield Removal("goal", goal, size)
+    for name in _unknown_folders(home):
+        with suppress(GoalBusy), home.store.lock(name):
+            if home.get(name):
+                continue
+            if home.mirror(name).path.exists():
+                say(f"Kept {home.goal_folder(name)}: it holds a log that the store lacks.")
+                continue
+            size = _size(home.goal_folder(name))
+            if not dry_run:
+                _remove(home, name, say)
+            yield Removal("leftover", name, size)
+    if not dry_run:
+        home.store.shrink()
+
+
+def _unknown_folders(home: Home) -> list[str]:
+    known = {goal.id for goal in home.store.goals(GoalFilter())}
+    folders = (home.folder / "goals").glob("*/")
+    return sorted(f.name for f in folders if f.name not in known and GOAL_ID.fullmatch(f.name))
+
+
+def _age_s(at: str) -> float:
+    return (datetime.now(UTC) - datetime.fromisoformat(at)).total_seconds()
+
+
+def _size(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                total += os.lstat(os.path.join(parent, name)).st_size
+    return total

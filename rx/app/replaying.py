@@ -1,0 +1,54 @@
+"""Replays a stored goal or a log file, with no model, tool, network or workspace."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from rx.core.errors import UsageError
+from rx.core.events import MAIN, Event, ModelReplied, ModelRequested, RunStopped
+from rx.core.prompt import request_of
+from rx.core.replay import Replay
+
+
+class Replayed(NamedTuple):
+    goal: str
+    events: int
+    steps: int
+    outcome: RunStopped | None
+    whole: bool  # False if `to_step` cut it short
+
+
+def replay(
+    events: Iterable[Event], to_step: int | None, on_event: Callable[[Event], None]
+) -> Replayed:
+    """Raises `Divergence` at the first event that does not follow from those before it."""
+    proof, whole = Replay(), True
+    for event in events:
+        if proof.steps == to_step and event.type == ModelRequested.type:
+            whole = False
+            break
+        proof.feed(event)
+        on_event(event)
+    if to_step is not None and proof.steps < to_step:
+        raise _no_such_step(to_step, proof)
+    outcome = proof.runs[MAIN].stopped if MAIN in proof.runs else None
+    return Replayed(proof.goal, proof.seq, proof.steps, outcome, whole)
+
+
+def request_body(events: Iterable[Event], step: int) -> bytes:
+    """The body of the request that the step's reply answered, or of the last try at one."""
+    from rx.models.connect import wire_body
+
+    proof, asking = Replay(), None
+    for event in events:
+        proof.feed(event)
+        if proof.steps == step - 1 and event.type == ModelRequested.type:
+            asking = proof.runs[event.run]
+        if proof.steps == step and event.type == ModelReplied.type:
+            break
+    if asking is None:
+        raise _no_such_step(step, proof)
+    return wire_body(request_of(asking))
+
+
+def _no_such_step(step: int, proof: Replay) -> UsageError:
+    return UsageError(f"Goal {proof.goal} has no step {step}: it has taken {proof.steps}.")

@@ -1,0 +1,66 @@
+"""Options and arguments that several commands share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from rx.app.home import GOAL_ID, Home
+from rx.app.options import parse_duration, resolve_folder
+from rx.core.errors import UsageError
+from rx.core.ports import GoalSummary
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def whole_number(least: int) -> Callable[[str], int]:
+    def convert(text: str) -> int:
+        if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text) >= least):
+            raise ValueError(f"{text!r} is not a whole number from {least} to 999999999.")
+        return int(text)
+
+    return convert
+
+
+POSITIVE = whole_number(1)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
+last_option = click.option("--last", is_flag=True, help="The latest goal of this folder (default).")
+
+
+def as_seconds(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
+    try:
+        return None if text is None else parse_duration(text)
+    except UsageError as error:
+        raise click.BadParameter(str(error)) from error
+
+
+def all_of(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def goal_choice(function: F) -> F:
+    """The options with which `find_goal` picks a goal when no ID is given."""
+    folder = click.option("-C", "--workspace", metavar="DIR", help="The folder that --last means.")
+    return last_option(folder(function))
+
+
+def find_goal(home: Home, goal: str | None, last: bool, workspace: str | None) -> GoalSummary:
+    if goal is not None and last:
+        raise UsageError(f"Give either an ID or --last, not both {goal!r} and --last.")
+    return home.find(goal, lambda: resolve_folder(workspace))
+
+
+def id_and_text(words: tuple[str, ...], last: bool) -> tuple[str | None, str | None]:
+    """Read `[ID] ["TEXT"]`. A lone word is an ID, unless --last or its spelling rules that out."""
+    if len(words) > 2 - last:
+        raise UsageError("There are too many arguments. Put the message in quotes.")
+    if len(words) == 2:
+        return words[0], words[1]
+    if words and (last or (words[0] and not GOAL_ID.fullmatch(words[0]))):
+        return None, words[0]
+    return (words[0] if words else None), None

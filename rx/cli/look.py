@@ -1,0 +1,204 @@
+"""`rx ls`, `show`, `log` and `wait`. None of them changes a goal."""
+
+import sys
+from itertools import islice
+
+import click
+
+from rx.app.following import follow, wait_for_writer
+from rx.app.home import STATES, Home
+from rx.app.options import resolve_folder
+from rx.app.record import GoalRecord, Tally, open_call
+from rx.cli.arguments import POSITIVE, as_seconds, find_goal, goal_choice, json_option
+from rx.cli.output import formats
+from rx.cli.output.screen import Style, complain, out, say
+from rx.cli.output.transcript import Transcript, model_name
+from rx.cli.output.views import JsonView, View, view_for
+from rx.core.events import Json, MessageAdded
+from rx.core.ports import GoalSummary
+
+_ROWS = 20
+_STILL_WAITING = 5
+_STYLES: dict[str, Style] = {"running": "cyan", "done": "green", "failed": "red", "crashed": "red"}
+id_argument = click.argument("goal", required=False, metavar="[ID]")
+
+
+@click.command()
+@click.argument("text", default="")
+@click.option("--state", "states", multiple=True, type=click.Choice(STATES), help="Only these.")
+@click.option("-C", "--workspace", metavar="DIR", help="Only the goals of this folder.")
+@click.option("-n", "--limit", metavar="N", type=POSITIVE, help="The most to list.")
+@click.option("-a", "--all", "everything", is_flag=True, help="No limit, as with --json.")
+@json_option
+def ls(
+    text: str,
+    states: tuple[str, ...],
+    workspace: str | None,
+    limit: int | None,
+    everything: bool,
+    as_json: bool,
+) -> None:
+    """List the latest 20 goals. With TEXT, only those whose goal contains it."""
+    out.on_gone = sys.exit
+    folder = str(resolve_folder(workspace)) if workspace else None
+    with Home() as home:
+        goals = home.list(states, folder, text)
+        rows = islice(goals, limit or (None if everything or as_json else _ROWS))
+        if as_json:
+            for goal, state in rows:
+                out.raw(formats.json_line(_summary(goal, state)))
+        elif listed := list(rows):
+            _print_table(listed)
+            if not limit and next(goals, None):
+                say("There are older goals. `rx ls --all` lists them.")
+        else:
+            filtered = text or states or folder
+            say("No goal matches." if filtered else 'No goals yet. Start one with: rx "GOAL"')
+
+
+def _summary(goal: GoalSummary, state: str) -> Json:
+    return {"id": goal.id, "state": state, **goal._asdict()}
+
+
+def _print_table(goals: list[tuple[GoalSummary, str]]) -> None:
+    table = [("ID", "STATE", "STEPS", "UPDATED", "WORKSPACE", "GOAL")]
+    for goal, state in goals:
+        folder = " ".join(formats.short_path(goal.workspace).split())
+        folder = folder if len(folder) <= 30 else "..." + folder[-27:]
+        when = formats.age(goal.updated_at)
+        table.append((goal.id, state, str(goal.steps), when, folder, goal.text))
+    widths = [max(len(row[column]) for row in table) + 2 for column in range(5)]
+    room = max(out.width - sum(widths), 20) if out.is_terminal else 100
+    for number, row in enumerate(table):
+        cells = [*map(str.ljust, row, widths), formats.one_line(row[-1], room)]
+        styles: list[Style | None] = [None, _STYLES.get(row[1], "yellow"), None, "dim", "dim", None]
+        painted = (out.paint(c, s if number else "dim") for c, s in zip(cells, styles, strict=True))
+        out.line("".join(painted))
+
+
+@click.command()
+@id_argument
+@goal_choice
+@json_option
+def show(goal: str | None, last: bool, workspace: str | None, as_json: bool) -> None:
+    """Show a goal's state, settings and result."""
+    with Home() as home:
+        found = find_goal(home, goal, last, workspace)
+        home.mend_mirror(found.id, say)
+        state, record, tally = home.state_of(found), GoalRecord(), Tally()
+        for event in record.absorb(home.store.read(found.id)):
+            tally.add(event)
+        stop, settings, call = record.state.stopped, record.settings, open_call(record.state)
+        letters = [letter for _, letter in home.store.inbox(found.id)]
+        facts = _summary(found, state) | {
+            "model": settings.model,
+            "check": settings.check,
+            "max_steps": settings.max_steps,
+            "worker": settings.options.get("worker"),
+            "place": record.place,
+            "pid": home.store.writer(found.id),
+            "open_call": call and {"call": call.id, "name": call.name, "args": call.args},
+            "unread": [letter.text for letter in letters if isinstance(letter, MessageAdded)],
+            "input_tokens": tally.input_tokens,
+            "output_tokens": tally.output_tokens,
+            "replies_without_usage": tally.replies_without_usage,
+            "seconds": round(tally.seconds, 3),
+            "summary": stop and stop.summary,
+            "verified": bool(stop and stop.verified),
+            "exit_code": stop and formats.exit_code(stop),
+            "log": str(home.mirror(found.id).path),
+        }
+    if as_json:
+        out.raw(formats.json_line(facts))
+    else:
+        _print_facts(facts, tally)
+
+
+def _print_facts(facts: Json, tally: Tally) -> None:
+    state, call, place = facts["state"], facts["open_call"], facts["place"]
+    note = {
+        "running": f" (process {facts['pid']})",
+        "done": " (verified)" if facts["verified"] else " (not verified)",
+    }
+    far = facts["worker"] not in ("local", "inline")
+    can_go_on = state not in ("running", "done", "failed")
+    rows = {
+        "id": facts["id"],
+        "goal": facts["text"],
+        "state": state + note.get(state, ""),
+        "workspace": f"{place['host']}:{place['workspace']}"
+        if far and place
+        else facts["workspace"],
+        "worker": facts["worker"] if far else None,
+        "model": model_name(facts["model"]),
+        "check": facts["check"],
+        "started": f"{facts['started_at']} ({formats.age(facts['started_at'])})",
+        "used": f"{formats.count(tally.steps, 'step')}, {formats.tokens(tally)}, "
+        + formats.duration(tally.seconds),
+        "open call": call and formats.one_line(f"{call['name']} {call['args']}", 200),
+        "unread": "\n".join(facts["unread"]),
+        "result": facts["summary"],
+        "log": facts["log"],
+        "continue": can_go_on and f"{formats.rx_name()} resume {facts['id']}",
+    }
+    for name, value in rows.items():
+        if value:
+            indented = value.replace("\n", "\n" + " " * 11)
+            out.line(out.paint(name.ljust(11), "dim") + out.paint(indented))
+
+
+@click.command()
+@id_argument
+@goal_choice
+@click.option("-f", "--follow", "following", is_flag=True, help="Go on until the goal stops.")
+@click.option("--full", is_flag=True, help="Show whole outputs, messages and reasoning.")
+@json_option
+def log(
+    goal: str | None, last: bool, workspace: str | None, following: bool, full: bool, as_json: bool
+) -> None:
+    """Print a goal's steps. Ctrl-C ends only the watching."""
+    out.on_gone = sys.exit
+    view: View = JsonView() if as_json else Transcript(full=full, live=following)
+    with Home() as home:
+        found = find_goal(home, goal, last, workspace)
+        home.mend_mirror(found.id, say)
+        try:
+            for event in follow(home, found.id) if following else home.store.read(found.id):
+                view.show(event)
+        finally:
+            view.close()
+        if (now := home.get(found.id)) and home.state_of(now) == "crashed":
+            say(f"Goal {found.id} crashed here.")
+            view.print_way_on()
+
+
+@click.command()
+@id_argument
+@goal_choice
+@click.option("--timeout", metavar="DURATION", callback=as_seconds, help="Then exit with 5.")
+@click.option("-q", "--quiet", is_flag=True, help="Print only the final answer.")
+@json_option
+def wait(
+    goal: str | None,
+    last: bool,
+    workspace: str | None,
+    timeout: float | None,
+    quiet: bool,
+    as_json: bool,
+) -> int:
+    """Wait for a goal to stop, print its result, and exit as it did: with 5 if it crashed."""
+    view = view_for(as_json, quiet)
+    with Home() as home:
+        found = find_goal(home, goal, last, workspace)
+        if not wait_for_writer(home, found.id, timeout):
+            complain(f"Goal {found.id} is still running. `rx log -f {found.id}` shows its steps.")
+            return _STILL_WAITING
+        record = GoalRecord()
+        for event in record.absorb(home.store.read(found.id)):
+            view.recall(event)
+    if record.stop is None or record.state.stopped is None:
+        complain(f"Goal {found.id} crashed: its process ended before the goal did.")
+        view.print_way_on()
+        return _STILL_WAITING
+    view.show(record.stop)
+    return view.conclude(record.state.stopped)

@@ -1,0 +1,98 @@
+"""Standard output and error: safe for any text, and quiet when their reader has gone."""
+
+import os
+import re
+import select
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+Style = Literal["bold", "dim", "red", "green", "yellow", "cyan"]
+_CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+# Control characters, and the marks that reorder text: a model or a file must not drive a terminal.
+_UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def safe(text: str) -> str:
+    return _UNSAFE.sub(lambda found: "" if found[0] == "\r" else ascii(found[0])[1:-1], text)
+
+
+class Screen:
+    """On a terminal, a few status lines can stand below the text, and make way for more text."""
+
+    def __init__(self, fd: int) -> None:
+        self._fd = fd
+        stream = sys.stdout if fd == 1 else sys.stderr
+        self._encoding = stream.encoding if stream else "utf-8"
+        self._gone = stream is None  # closed at the start: the number now belongs to some file
+        self.is_terminal = not self._gone and os.isatty(fd) and os.environ.get("TERM") != "dumb"
+        self.has_symbols = self.is_terminal and self._encoding.lower() == "utf-8"
+        self._coloured = self.is_terminal and not os.environ.get("NO_COLOR")
+        self.on_gone: Callable[[], None] = lambda: None
+        self._lock = threading.RLock()
+        self._status_height = 0
+        self._mid_line = False
+
+    @property
+    def width(self) -> int:
+        try:
+            return os.get_terminal_size(self._fd).columns or 80
+        except OSError:
+            return 80
+
+    def paint(self, text: str, style: Style | None = None) -> str:
+        text = safe(text)
+        return f"\x1b[{_CODES[style]}m{text}\x1b[0m" if style and text and self._coloured else text
+
+    def write(self, painted: str) -> None:
+        with self._lock:
+            self._mid_line = not painted.endswith("\n") if painted else self._mid_line
+            self.raw((self._erase() + painted).encode(self._encoding, "replace"))
+
+    def line(self, painted: str = "") -> None:
+        with self._lock:
+            self.write(("\n" if self._mid_line else "") + painted + "\n")
+
+    def end_line(self) -> None:
+        with self._lock:
+            self.write("\n" if self._mid_line else "")
+
+    def status(self, lines: Callable[[], Sequence[str]]) -> None:
+        with self._lock:
+            if self._mid_line or not (shown := lines()):
+                return
+            # With wrapping off each line takes one row, so the right number is erased later.
+            text = self._erase() + "\x1b[?7l" + "".join(f"{s}\n" for s in shown) + "\x1b[?7h"
+            self._status_height = len(shown)
+            self.raw(text.encode(self._encoding, "replace"))
+
+    def _erase(self) -> str:
+        height, self._status_height = self._status_height, 0
+        return f"\r\x1b[{height}A\x1b[J" if height else ""
+
+    def raw(self, data: bytes) -> None:
+        rest = memoryview(data)
+        while rest and not self._gone:
+            try:
+                rest = rest[os.write(self._fd, rest) :]
+            except BlockingIOError:
+                select.select([], [self._fd], [])
+            except OSError:
+                self._gone = True
+                self.on_gone()
+
+
+out, err = Screen(1), Screen(2)
+
+
+def say(text: str) -> None:
+    if out.is_terminal:
+        out.end_line()
+    err.line(err.paint(text, "yellow"))
+
+
+def complain(text: str) -> None:
+    if out.is_terminal:
+        out.end_line()
+    err.line(err.paint("rx: ", "red") + err.paint(text))

@@ -1,0 +1,213 @@
+"""A goal as readable text, step by step."""
+
+import orjson
+
+from rx.cli.output import formats
+from rx.cli.output.activity import Activity
+from rx.cli.output.screen import Style, out
+from rx.cli.output.views import View
+from rx.core import events as ev
+from rx.core.kernel import CHECK_FAILED
+from rx.core.ports import DeltaKind
+from rx.core.state import DONE
+
+_OUTPUT_LINES, _DIFF_LINES, _COMMAND_LINES, _LINE_CHARS = 5, 24, 6, 200
+_SYMBOLS = {"call": "●", "ok": "✓", "bad": "✗", "paused": "■", "bar": "│", "dot": " · "}
+_PLAIN = {"call": "*", "ok": "", "bad": "", "paused": "", "bar": "|", "dot": ", "}
+_DIFF_STYLES: dict[str, Style] = {"+": "green", "-": "red"}
+_ACTIVITIES = {"reasoning": "thinking", "call": "writing a call", "output": "running"}
+
+
+class Transcript(View):
+    """With `full`, nothing is shortened. Without `live`, the events are old: nothing is awaited."""
+
+    def __init__(self, *, full: bool = False, live: bool = True) -> None:
+        super().__init__()
+        self._full, self._live = full, live
+        self._marks = _SYMBOLS if out.has_symbols else _PLAIN
+        self._activity = Activity(out)
+        self._calls: dict[str, ev.ToolRequested] = {}
+        self._model = self._text = ""
+        self._streamed = self._introduced = False
+        self._said: list[str] = []  # the last two replies, which the final answer may repeat
+
+    def recall(self, event: ev.Event) -> None:
+        super().recall(event)
+        if event.type == ev.GoalStarted.type:
+            self._text = event.data["text"]
+        elif event.type == ev.ToolFinished.type:
+            self._calls.pop(event.data["call"], None)
+        elif event.type == ev.ToolRequested.type:
+            data = event.data
+            self._calls[data["call"]] = ev.ToolRequested(data["call"], data["name"], data["args"])
+
+    def delta(self, kind: DeltaKind, text: str) -> None:
+        if kind != "text":
+            if self._streamed:
+                out.end_line()
+            self._activity.add(_ACTIVITIES[kind], text)
+        elif text := text if self._streamed else text.lstrip():
+            self._streamed = True
+            out.write(out.paint(text))
+
+    def close(self) -> None:
+        self._activity.end()
+
+    def show(self, event: ev.Event) -> None:
+        self._activity.end()
+        request = self._calls.get(event.data.get("call", ""))
+        if event.type == ev.ModelFailed.type:
+            out.end_line()
+        super().show(event)
+        if not self._introduced:
+            self._introduced = True
+            self._introduce()
+        match event.payload:
+            case ev.GoalResumed():
+                self._show_resume()
+            case ev.RunConfigured() as settings:
+                self._show_settings(settings)
+            case ev.MessageAdded() as message:
+                self._show_message(message)
+            case ev.ModelRequested():
+                self._streamed = False
+                self._await("waiting for the model")
+            case ev.ModelReplied() as reply:
+                self._show_reply(reply)
+            case ev.ModelFailed(error=error, retry_in_s=None) if not self._live:
+                out.line(out.paint(error, "red"))
+            case ev.ToolRequested() as call if call.name != DONE:
+                self._show_call(call)
+            case ev.ToolFinished() as result if request:
+                self._show_result(request, result)
+            case ev.ContextCompacted():
+                out.line(out.paint("Older steps were shortened to fit the window.", "dim"))
+            case ev.RunStopped() as stop if event.run == ev.MAIN:
+                self._show_stop(stop)
+
+    def _await(self, label: str) -> None:
+        if self._live:
+            self._activity.begin(label)
+
+    def _introduce(self) -> None:
+        text = self._text if self._full else formats.one_line(self._text, _LINE_CHARS)
+        out.line(f"{out.paint(f'goal {self.goal}', 'bold')}: {out.paint(text)}")
+
+    def _show_resume(self) -> None:
+        out.line(out.paint(f"Resumed after {formats.count(self.tally.steps, 'step')}.", "dim"))
+        for call in self._calls.values():
+            if call.name != DONE:
+                self._show_call(call)
+
+    def _show_settings(self, settings: ev.RunConfigured) -> None:
+        parts = [model_name(settings.model)]
+        if settings.model.get("tool_mode") == "envelope":
+            parts.append("envelope mode")
+        worker = settings.options.get("worker", "local")
+        here = worker in ("local", "inline")
+        parts.append(formats.short_path(settings.options.get("workspace", "")) if here else worker)
+        parts += settings.options.get("instructions", [])
+        if (line := self._marks["dot"].join(filter(None, parts))) != self._model:
+            self._model = line
+            out.line(out.paint(line, "dim"))
+
+    def _show_message(self, message: ev.MessageAdded) -> None:
+        if message.source == "user":
+            out.line(out.paint(f"> {message.text}", "bold"))
+        elif self._full:
+            out.line(out.paint(f"{message.source}: {message.text}", "dim"))
+        elif message.source == "attachment":
+            out.line(out.paint(message.text.partition("\n")[0], "dim"))
+        elif message.source != "check" and not message.text.startswith(CHECK_FAILED):
+            out.line(out.paint(f"rx: {formats.one_line(message.text, _LINE_CHARS)}", "dim"))
+
+    def _show_reply(self, reply: ev.ModelReplied) -> None:
+        if self._full and reply.reasoning:
+            out.line(out.paint(reply.reasoning.strip(), "dim"))
+        if text := reply.text.strip():
+            self._said = [*self._said[-1:], text]
+            if not self._streamed:
+                out.line(out.paint(text))
+        out.end_line()
+
+    def _show_call(self, call: ev.ToolRequested) -> None:
+        subject = call.args.get("command", call.args.get("path"))
+        if not isinstance(subject, str):
+            subject = orjson.dumps(call.args).decode() if call.args else ""
+        first, *rest = self._head(subject.strip().split("\n"), _COMMAND_LINES)
+        mark = out.paint(self._marks["call"], "cyan")
+        out.line(f"{mark} {out.paint(call.name, 'bold')} {out.paint(first)}".rstrip())
+        for line in rest:
+            out.line(out.paint(f"    {line}"))
+        self._await("running")
+
+    def _show_result(self, call: ev.ToolRequested, result: ev.ToolFinished) -> None:
+        if call.name == DONE:
+            if result.status != "ok" and not result.output.startswith(CHECK_FAILED):
+                out.line(out.paint(f"rx: {result.output}", "yellow"))
+            return
+        lines, brief = result.output.rstrip("\n").split("\n"), []
+        if diff := result.details.get("diff"):
+            for line in self._head(diff.rstrip("\n").split("\n"), _DIFF_LINES):
+                self._quote(line, _DIFF_STYLES.get(line[:1], "dim"))
+        elif result.status == "ok" and call.name in ("read_file", "list_dir") and not self._full:
+            brief = [formats.count(len(lines), "line")]
+        else:
+            for line in self._tail(lines):
+                self._quote(line, "dim")
+        good = result.status == "ok"
+        status = f"{self._marks['ok' if good else 'bad']} {result.status}".strip()
+        facts = "".join(self._marks["dot"] + fact for fact in brief)
+        facts += self._marks["dot"] + formats.duration(result.duration_ms / 1000)
+        out.line(f"  {out.paint(status, 'green' if good else 'red')}{out.paint(facts, 'dim')}")
+
+    def _quote(self, line: str, style: Style) -> None:
+        out.line(f"  {out.paint(self._marks['bar'], 'dim')} {out.paint(line, style)}")
+
+    def _head(self, lines: list[str], most: int) -> list[str]:
+        if self._full:
+            return lines
+        more = [f"... {len(lines) - most:,} more lines"] if len(lines) > most + 1 else lines[most:]
+        return [_clip(line) for line in lines[:most] + more]
+
+    def _tail(self, lines: list[str]) -> list[str]:
+        if self._full:
+            return lines
+        if len(lines) > _OUTPUT_LINES + 1:
+            lines = [f"... {len(lines) - _OUTPUT_LINES:,} earlier lines", *lines[-_OUTPUT_LINES:]]
+        return [_clip(line) for line in lines]
+
+    def _show_stop(self, stop: ev.RunStopped) -> None:
+        # A fault goes to standard error instead, and what has just been said is not said again.
+        fault = stop.reason == "model_error" or (stop.reason == "waiting" and self._live)
+        summary = "" if fault else stop.summary
+        for text in self._said:
+            if summary == text or summary.startswith(text + "\n\n"):
+                summary = summary.removeprefix(text).lstrip()
+        if summary:
+            out.line(out.paint(summary))
+        out.line(outcome_line(stop, self))
+
+
+def outcome_line(stop: ev.RunStopped, view: View) -> str:
+    marks, tally = _SYMBOLS if out.has_symbols else _PLAIN, view.tally
+    style: Style = "yellow"
+    mark, words = marks["paused"], stop.reason.replace("_", " ")
+    if stop.reason == "done":
+        mark, style = marks["ok"], "green"
+        words += " (verified)" if stop.verified else " (not verified)"
+    elif stop.reason in ("failed", "model_error"):
+        mark, style = marks["bad"], "red"
+    facts = [formats.count(tally.steps, "step"), formats.tokens(tally)]
+    facts.append(formats.duration(tally.seconds))
+    rest = "".join(marks["dot"] + fact for fact in facts)
+    return out.paint(f"{mark} {words}".strip(), style) + out.paint(rest, "dim")
+
+
+def model_name(spec: ev.Json) -> str:
+    provider, name = spec.get("provider", ""), spec.get("name", "")
+    return f"{name} at {spec.get('base_url')}" if provider == "compatible" else f"{provider}:{name}"
+
+
+def _clip(line: str) -> str:
+    return line if len(line) <= _LINE_CHARS else line[:_LINE_CHARS] + "..."

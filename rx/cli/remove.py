@@ -1,0 +1,54 @@
+"""`rx rm` and `rx gc`."""
+
+import click
+
+from rx.app.home import Home
+from rx.app.removing import collect_garbage, remove_goal
+from rx.cli.arguments import as_seconds, find_goal, goal_choice, json_option
+from rx.cli.output import formats
+from rx.cli.output.screen import complain, out, say
+from rx.core.errors import GoalBusy
+
+
+@click.command()
+@click.argument("goals", nargs=-1, metavar="[ID]...")
+@goal_choice
+def rm(goals: tuple[str, ...], last: bool, workspace: str | None) -> int:
+    """Remove goals with their logs, and end what they left running. Workspaces stay as they are."""
+    code = 0
+    with Home() as home:
+        # All are looked up first, so that a wrong ID removes nothing.
+        found = [find_goal(home, prefix, last, workspace).id for prefix in goals or [None]]
+        for goal in dict.fromkeys(found):
+            try:
+                remove_goal(home, goal, say)
+                out.line(f"Removed goal {goal}.")
+            except GoalBusy as error:
+                complain(str(error))
+                code = error.exit_code
+        home.store.shrink()
+    return code
+
+
+@click.command()
+@click.option(
+    "--older-than",
+    metavar="DURATION",
+    callback=as_seconds,
+    help="Also remove goals that were done or failed this long ago, such as 30d.",
+)
+@click.option("-n", "--dry-run", is_flag=True, help="Say what would go, and remove nothing.")
+@json_option
+def gc(older_than: float | None, dry_run: bool, as_json: bool) -> None:
+    """Free the space that no goal needs. It is safe while goals run."""
+    verb, removed = "Would remove" if dry_run else "Removed", 0
+    with Home() as home:
+        for removal in collect_garbage(home, older_than, say, dry_run=dry_run):
+            removed += 1
+            if as_json:
+                out.raw(formats.json_line({**removal._asdict(), "dry_run": dry_run}))
+            else:
+                out.line(f"{verb} {removal.kind} {removal.id} ({removal.bytes / 1000:,.0f} KB).")
+    if not (removed or as_json):
+        hint = " `rx gc --older-than 30d` removes old goals too." if older_than is None else ""
+        out.line(f"Nothing to remove.{hint}")

@@ -1,0 +1,51 @@
+"""`rx say` and `rx stop`."""
+
+import click
+
+from rx.app.driver import Attendant
+from rx.app.home import Home
+from rx.app.inputs import read_inputs
+from rx.app.stopping import stop_goal
+from rx.cli.arguments import find_goal, goal_choice, id_and_text
+from rx.cli.output import formats
+from rx.cli.output.screen import out
+from rx.cli.output.views import View
+from rx.core.errors import UsageError
+from rx.core.events import MessageAdded
+from rx.core.interrupt import Interrupt
+
+
+@click.command()
+@click.argument("words", nargs=-1, metavar='[ID] "TEXT"|-')
+@goal_choice
+def say(words: tuple[str, ...], last: bool, workspace: str | None) -> None:
+    """Give a goal's model a message. It arrives at the next step, or the next resume."""
+    prefix, text = id_and_text(words, last)
+    text, _ = read_inputs(text, ())
+    if text is None:
+        raise UsageError('There is no message. Write: rx say ID "TEXT", or rx say --last "TEXT"')
+    with Home() as home:
+        goal = find_goal(home, prefix, last, workspace).id
+        home.store.post(goal, MessageAdded(text, "user"))
+        now, running = home.get(goal), home.store.writer(goal) is not None
+        # A goal stops only with an empty inbox, so one that has not stopped yet will read this.
+        if running and now and now.reason is None:
+            out.line(f"Goal {goal} gets the message at its next step.")
+        else:
+            out.line(f"Goal {goal} is not running. It gets the message at the next resume:")
+            out.line(out.paint(f"  {formats.rx_name()} resume {goal}"))
+
+
+@click.command()
+@click.argument("goal", required=False, metavar="[ID]")
+@goal_choice
+def stop(goal: str | None, last: bool, workspace: str | None) -> None:
+    """Stop a goal and cancel its command, also one that a crash left running."""
+    with Home() as home:
+        found = find_goal(home, goal, last, workspace)
+        stopped = stop_goal(home, found.id, Attendant(View(), Interrupt()))
+        state = home.state_of(home.get(found.id) or found)
+    if stopped and state == "interrupted":
+        out.line(out.paint(f"Stopped. Continue with: {formats.rx_name()} resume {found.id}"))
+    else:
+        out.line(f"Goal {found.id} had already stopped: {state}.")

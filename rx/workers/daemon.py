@@ -1,0 +1,231 @@
+"""The worker: one detached process a goal, which owns its commands and outlives its runner.
+
+Its first runner is on standard input; later ones come through the spool's socket. It exits when
+it is told to, or has neither a runner nor a call.
+"""
+
+import os
+import queue
+import shutil
+import signal
+import socket
+import threading
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+
+from rx import __version__
+from rx.core.errors import RxError
+from rx.core.events import Json, ToolFinished, data_of
+from rx.core.history import Call
+from rx.core.ports import Toolbox
+from rx.host.instructions import find_instructions
+from rx.workers import protocol, sockets
+from rx.workers.spool import MakeToolbox, Spool, claim_of, unknown
+
+_BACKLOG = 64  # messages that a runner may lag behind before it misses live output
+_TAIL_PIECES = 16
+
+
+class Peer:
+    """A runner's connection. Sending never blocks: a stalled runner must not stall a command."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self.connection = connection
+        self.opened = False
+        self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._writer = threading.Thread(target=self._write, daemon=True)
+        self._writer.start()
+
+    def send(self, message: Json, *, droppable: bool = False) -> None:
+        if not (droppable and self._outbox.qsize() > _BACKLOG):
+            self._outbox.put(protocol.encode(message))
+
+    def finish(self, wait_s: float) -> None:
+        self._outbox.put(None)
+        self._writer.join(wait_s)
+        with suppress(OSError):
+            self.connection.shutdown(socket.SHUT_RDWR)
+
+    def _write(self) -> None:
+        with suppress(OSError):
+            while data := self._outbox.get():
+                self.connection.sendall(data)
+
+
+class Job:
+    def __init__(self, call: Call, toolbox: Toolbox) -> None:
+        self.call, self.toolbox = call, toolbox
+        self.claim = claim_of(call)
+        self.cancelled = threading.Event()
+        self.finished = threading.Event()
+        self.tail: deque[str] = deque(maxlen=_TAIL_PIECES)
+        self.result: ToolFinished | None = None
+
+
+class Worker:
+    def __init__(self, spool: Spool, make_toolbox: MakeToolbox) -> None:
+        self._spool, self._make_toolbox = spool, make_toolbox
+        self._id = spool.identify()
+        self._workspace = Path()
+        self._toolbox = make_toolbox(self._workspace, spool.scratch, {})
+        self._peers: set[Peer] = set()
+        self._runner: Peer | None = None
+        self._job: Job | None = None
+        self._jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
+        self._changed = threading.Condition()
+        self._ending = self._forget = False
+
+    def serve(self, first: socket.socket) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: self._end())
+        self._welcome(first)
+        threading.Thread(target=self._work, daemon=True).start()
+        with suppress(OSError):  # without a socket, a later runner waits for the result instead
+            server = sockets.listen(self._spool.folder)
+            threading.Thread(target=self._accept, args=(server,), daemon=True).start()
+        with self._changed:
+            while not self._ending and (self._peers or self._busy()):
+                self._changed.wait()
+            told_to_end, self._ending = self._ending, True
+        with suppress(OSError):
+            sockets.hang_up(self._spool.folder)
+        if told_to_end:
+            self._end_everything()
+        if self._forget:
+            shutil.rmtree(self._spool.folder, ignore_errors=True)
+        self._spool.lock.release()
+        if runner := self._runner:
+            runner.send({"type": "closed"})
+            runner.finish(wait_s=2)
+
+    def _busy(self) -> bool:
+        return self._job is not None and self._job.result is None
+
+    def _end(self, *, forget: bool = False) -> None:
+        with self._changed:
+            self._ending, self._forget = True, forget
+            self._changed.notify()
+
+    def _end_everything(self) -> None:
+        if self._job:
+            self._job.cancelled.set()
+            self._job.finished.wait(10)
+        self._toolbox.close()
+
+    def _accept(self, server: socket.socket) -> None:
+        while True:
+            self._welcome(server.accept()[0])
+
+    def _welcome(self, connection: socket.socket) -> None:
+        peer = Peer(connection)
+        with self._changed:
+            self._peers.add(peer)
+        threading.Thread(target=self._listen, args=(peer,), daemon=True).start()
+
+    def _listen(self, peer: Peer) -> None:
+        try:
+            with peer.connection.makefile("rb") as lines:
+                while (line := lines.readline(protocol.MAX_MESSAGE_BYTES)).endswith(b"\n"):
+                    self._answer(peer, protocol.decode(line))
+        except OSError:
+            pass
+        finally:
+            peer.finish(wait_s=0.2)
+            peer.connection.close()
+            with self._changed:
+                self._peers.discard(peer)
+                self._changed.notify()
+
+    def _answer(self, peer: Peer, message: Json) -> None:
+        try:
+            if not peer.opened:
+                self._open(peer, message)
+            elif peer is self._runner:
+                self._obey(peer, message)
+        except RxError as error:
+            peer.send(protocol.refusal(str(error)))
+        except (LookupError, TypeError, OSError) as error:
+            peer.send(protocol.refusal(f"The worker could not follow a message: {error!r}."))
+
+    def _open(self, peer: Peer, message: Json) -> None:
+        if fault := protocol.fault_in_open(message):
+            raise RxError(fault)
+        with self._changed:
+            # The goal's lock allows one runner, so an older connection is a dead one.
+            older, self._runner, peer.opened = self._runner, peer, True
+            self._workspace = Path(message["workspace"])
+        if older:
+            older.finish(wait_s=0)
+        where = {"workspace": str(self._workspace), "host": socket.gethostname()}
+        versions = {"v": protocol.VERSION, "rx": __version__}
+        peer.send({"type": "opened", **versions, "spool": self._id, **where})
+
+    def _obey(self, peer: Peer, message: Json) -> None:
+        match message.get("type"):
+            case "run":
+                self._run(peer, message)
+            case "cancel" if self._job and self._job.call.id == message["call"]:
+                self._job.cancelled.set()
+            case "configure":
+                scratch = self._spool.scratch
+                self._toolbox = self._make_toolbox(self._workspace, scratch, message["options"])
+            case "survey":
+                found = find_instructions(self._workspace)
+                protected = self._toolbox.fingerprint(message["protect"])
+                peer.send({"type": "surveyed", "instructions": found, "protected": protected})
+            case "ping":
+                peer.send({"type": "pong"})
+            case "close":
+                self._end(forget=bool(message.get("forget")))
+
+    def _run(self, peer: Peer, message: Json) -> None:
+        job = Job(Call(message["call"], message["name"], message["args"]), self._toolbox)
+        with self._changed:
+            if self._ending:
+                return
+            if self._job and self._job.claim == job.claim:
+                job = self._job
+                if job.result:
+                    peer.send({"type": "result", **data_of(job.result)})
+                elif job.tail:
+                    peer.send({"type": "output", "call": job.call.id, "text": "".join(job.tail)})
+            else:
+                self._job = job
+                self._jobs.put(job)
+            if message.get("cancel"):
+                job.cancelled.set()
+
+    def _work(self) -> None:
+        while True:
+            self._carry_out(self._jobs.get())
+
+    def _carry_out(self, job: Job) -> None:
+        def on_output(text: str) -> None:
+            with self._changed:
+                job.tail.append(text)
+                self._tell({"type": "output", "call": job.call.id, "text": text}, droppable=True)
+
+        try:
+            result = self._spool.result_of(job.call, job.toolbox, on_output, job.cancelled.is_set)
+        except Exception as error:  # a runner is waiting, and must get some answer
+            result = unknown(job.call, f"the worker failed ({error!r})")
+        with self._changed:
+            job.result = result
+            self._tell({"type": "result", **data_of(result)})
+            if not self._peers:
+                self._changed.notify()
+        job.finished.set()
+
+    def _tell(self, message: Json, *, droppable: bool = False) -> None:
+        if self._runner in self._peers and self._runner:
+            self._runner.send(message, droppable=droppable)
+
+
+def serve_spool(folder: Path, make_toolbox: MakeToolbox) -> None:
+    """Be the spool's worker, unless it has one, or has been removed since this was started."""
+    first = socket.socket(fileno=os.dup(0))
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    spool = Spool(folder)
+    if folder.is_dir() and spool.lock.acquire():
+        Worker(spool, make_toolbox).serve(first)

@@ -1,0 +1,63 @@
+"""Runs tools in the runner's own process. A call that is cut short by a crash is `unknown`."""
+
+import socket
+from collections.abc import Sequence
+from pathlib import Path
+
+from rx.core.events import Json, ToolFinished
+from rx.core.history import Call
+from rx.core.interrupt import Interrupt
+from rx.core.ports import OnDelta
+from rx.host.instructions import find_instructions
+from rx.workers.spool import MakeToolbox, Spool, unknown
+from rx.workers.transport import SPOOL_CHANGED, Survey, Whereabouts
+
+
+def place_of(spool: Spool, workspace: Path) -> Json:
+    return {"spool": spool.identify(), "host": socket.gethostname(), "workspace": str(workspace)}
+
+
+def survey_here(
+    spool: Spool, workspace: Path, protect: Sequence[str], make_toolbox: MakeToolbox
+) -> Survey:
+    protected = make_toolbox(workspace, spool.scratch, {}).fingerprint(protect) if protect else {}
+    return Survey(find_instructions(workspace), protected)
+
+
+class InlineTransport:
+    """The caller has acquired the spool's lock; `close` releases it."""
+
+    def __init__(
+        self, spool: Spool, workspace: Path, make_toolbox: MakeToolbox, whereabouts: Whereabouts
+    ) -> None:
+        self._spool, self._workspace, self._whereabouts = spool, workspace, whereabouts
+        self._make_toolbox = make_toolbox
+        self._toolbox = make_toolbox(workspace, spool.scratch, {})
+        self._place = place_of(spool, workspace)
+
+    def attach(self) -> Json:
+        return self._place
+
+    def survey(self, protect: Sequence[str]) -> Survey:
+        return survey_here(self._spool, self._workspace, protect, self._make_toolbox)
+
+    def configure(self, options: Json) -> None:
+        self._toolbox = self._make_toolbox(self._workspace, self._spool.scratch, options)
+
+    def run(
+        self, call: Call, *, resumed: bool, on_delta: OnDelta, interrupt: Interrupt
+    ) -> ToolFinished:
+        if resumed and not self._whereabouts.holds(self._place):
+            return unknown(call, SPOOL_CHANGED)
+        self._whereabouts.move_to(self._place)
+        # Nothing could collect a command that outlived this process, so any stop cancels it.
+        return self._spool.result_of(
+            call, self._toolbox, lambda text: on_delta("output", text), lambda: bool(interrupt.stop)
+        )
+
+    def close(self, *, end_processes: bool, forget: bool = False) -> bool:
+        try:
+            self._toolbox.close()
+        finally:
+            self._spool.lock.release()
+        return True

@@ -1,0 +1,87 @@
+"""Reaches the worker of a spool on this machine, and starts one if it has none."""
+
+import os
+import socket
+import subprocess
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from rx.core.events import Json
+from rx.host.environment import user_environment
+from rx.host.relaunch import rx_command
+from rx.workers import sockets
+from rx.workers.client import Context, WorkerClient
+from rx.workers.inline import place_of, survey_here
+from rx.workers.protocol import Link, LinkLost, Refused
+from rx.workers.spool import MakeToolbox, Spool
+from rx.workers.stream import StreamLink
+from rx.workers.transport import Survey
+
+_LOG = "worker.log"
+
+
+def reach_worker(spool: Spool) -> tuple[socket.socket, subprocess.Popen[bytes] | None]:
+    """A connection, and the worker's process if it is new. Either may prove dead on first use."""
+    spool.identify()
+    if connection := sockets.dial(spool.folder):
+        return connection, None
+    ours, theirs = socket.socketpair()
+    log = os.open(spool.folder / _LOG, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+    try:
+        with theirs:
+            command = rx_command("_worker", str(spool.folder))
+            process = subprocess.Popen(
+                command,
+                stdin=theirs.fileno(),
+                stdout=log,
+                stderr=log,
+                env=user_environment(),
+                start_new_session=True,
+            )
+    except OSError:
+        ours.close()
+        raise
+    finally:
+        os.close(log)
+    return ours, process
+
+
+def connect(spool: Spool) -> Link:
+    try:
+        connection, process = reach_worker(spool)
+    except OSError as error:
+        raise LinkLost(f"The worker could not be started: {error}.") from error
+
+    def explain() -> LinkLost:
+        with suppress(OSError):
+            if lines := (spool.folder / _LOG).read_text(errors="replace").splitlines():
+                return Refused(f"The worker failed: {lines[-1]} (see {spool.folder / _LOG})")
+            if (pid := spool.lock.holder()) is not None:
+                return LinkLost(f"The worker, process {pid}, does not answer from this machine.")
+        return LinkLost("The worker's process ended.")
+
+    def close() -> None:
+        connection.close()
+        if process:
+            with suppress(subprocess.TimeoutExpired):  # it stays while a command runs
+                process.wait(0.1)
+
+    return StreamLink(connection.fileno(), connection.fileno(), explain=explain, on_close=close)
+
+
+class LocalTransport(WorkerClient):
+    """Answers questions about this machine itself, so that nothing waits for the worker's start."""
+
+    def __init__(
+        self, spool: Spool, workspace: Path, make_toolbox: MakeToolbox, context: Context
+    ) -> None:
+        opening = {"key": "local", "workspace": str(workspace)}
+        super().__init__(lambda: connect(spool), opening, context, reached=True)
+        self._spool, self._workspace, self._make_toolbox = spool, workspace, make_toolbox
+
+    def attach(self) -> Json:
+        return place_of(self._spool, self._workspace)
+
+    def survey(self, protect: Sequence[str]) -> Survey:
+        return survey_here(self._spool, self._workspace, protect, self._make_toolbox)

@@ -1,0 +1,25 @@
+import pytest
+
+from tests.support.command import Rx
+from tests.support.server import ScriptedServer
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer() as server:
+        yield server
+    assert not server.rejections
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    folder = tmp_path / "work"
+    folder.mkdir()
+    return folder
+
+
+@pytest.fixture
+def rx(tmp_path, workspace, server):
+    """The installed command, with its own RX_HOME, in `workspace`, against `server`."""
+    with Rx(tmp_path / "home", workspace, server.url) as rx:
+        yield rx
