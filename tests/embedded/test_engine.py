@@ -9,19 +9,12 @@ import pytest
 from rx.core.errors import ModelUnavailable
 from rx.models.embedded import engine as engine_module
 from rx.models.embedded.engine import Engine
-from tests.embedded.waiting import until
+from tests.support.command import is_alive, until
 
 
 def engine_child(parent=None):
     [child] = [c for c in psutil.Process(parent).children() if "_engine" in c.cmdline()]
     return child
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_engine_serves_one_private_slot_and_ends_with_its_block(tiny_model, capfd):
@@ -41,7 +34,7 @@ def test_engine_serves_one_private_slot_and_ends_with_its_block(tiny_model, capf
         assert os.getsid(child.pid) == child.pid
         assert engine.failure() is None
     assert said == ["This model's window ends at 512 tokens, so rx uses that."]
-    assert has_ended(child)
+    assert not is_alive(child.pid)
     assert capfd.readouterr() == ("", "")
 
 
@@ -55,7 +48,7 @@ def test_engine_ends_when_its_parent_is_killed(tiny_model):
         assert parent.stdout.readline() == b"256\n"
         child = engine_child(parent.pid)
         parent.kill()
-    until(lambda: has_ended(child))
+    until(lambda: not is_alive(child.pid))
 
 
 def test_a_file_cut_short_is_explained(tiny_model):

@@ -13,7 +13,7 @@ from rx.models.embedded.quants import files_by_quant
 from rx.models.embedded.shelf import Shelf
 from tests.embedded import tiny_llama
 from tests.embedded.fake_hub import COMMIT
-from tests.embedded.waiting import until
+from tests.support.command import until
 
 FILES = {
     "README.md": b"read me",

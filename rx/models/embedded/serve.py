@@ -28,6 +28,10 @@ def main() -> None:
     watcher = threading.Thread(target=_exit_when_input_closes, daemon=True)
     watcher.start()
 
+    # By default OpenMP's threads spin for milliseconds, which starves the very thread that they
+    # wait for as soon as another program wants a core. Read when the library loads.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
     import xllamacpp
 
     params = xllamacpp.CommonParams()
