@@ -3,6 +3,7 @@
 It reads one line of JSON settings, and writes its URL as one line once it is ready.
 """
 
+import fcntl
 import json
 import os
 import sys
@@ -47,6 +48,8 @@ def main() -> None:
     params.n_ctx_checkpoints = 4
     params.ui = params.endpoint_slots = params.warmup = False
     params.verbosity = LOG_ERRORS_ONLY
+    if sys.platform == "linux":
+        _signal_when_input_closes()
     server = xllamacpp.Server(params)
     print(server.listening_address, file=answer, flush=True)
     watcher.join()
@@ -58,3 +61,9 @@ def _exit_when_input_closes() -> None:
         pass
     # The server has no way to close, and nothing to save.
     os._exit(0)
+
+
+def _signal_when_input_closes() -> None:
+    """Loading holds the interpreter's lock, so no thread can watch then. SIGIO needs none."""
+    fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(0, fcntl.F_SETFL, fcntl.fcntl(0, fcntl.F_GETFL) | os.O_ASYNC)
