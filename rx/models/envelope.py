@@ -6,32 +6,53 @@ from collections.abc import Sequence
 from typing import Any
 
 from rx.core.events import Json, ProposedCall, ToolSpec
-from rx.core.history import Call, Message
+from rx.core.history import Call
 from rx.core.state import DONE
 from rx.models.proposals import actions_in, call_of, faulty, unfenced
 from rx.models.values import as_object, as_text, scrub
 
 _FORM = '{"tool": "NAME", "args": {...}}'
-_EXAMPLE_GOAL = "Put the number of lines of notes.md into count.txt."
-_EXAMPLE = (
-    ("exec", {"command": "wc -l < notes.md"}, "12"),
-    ("write_file", {"path": "count.txt", "content": "12\n"}, "Wrote count.txt."),
-    (DONE, {"summary": "notes.md has 12 lines, and count.txt says so."}, ""),
-)
+
+# A small model copies the shape of an example, so each way of starting a goal has one.
+_EXAMPLES: dict[str, list[tuple[str, Json, str]]] = {
+    "Save a shopping list with eggs and tea as list.md": [
+        ("write_file", {"path": "list.md", "content": "- eggs\n- tea\n"}, "Created list.md."),
+        (DONE, {"summary": "Saved list.md."}, ""),
+    ],
+    "The date in memo.txt should be in May": [
+        ("read_file", {"path": "memo.txt"}, "Due: 3 April"),
+        ("edit_file", {"path": "memo.txt", "old": "April", "new": "May"}, "Edited memo.txt."),
+        (DONE, {"summary": "The date is now 3 May."}, ""),
+    ],
+    "Delete the folder old": [
+        ("exec", {"command": "rm -r old"}, "(no output)"),
+        (DONE, {"summary": "Deleted old."}, ""),
+    ],
+}
 
 
 def system_prompt(system: str, tools: Sequence[ToolSpec]) -> str:
+    offered = {tool["name"] for tool in tools}
+    examples = [
+        _example(goal, steps)
+        for goal, steps in _EXAMPLES.items()
+        if offered.issuperset(name for name, _, _ in steps)
+    ]
     parts = [
         system,
         f"Each reply is one JSON action: {_FORM}. Its result comes in the next message.",
         "Tools:\n" + "\n".join(_described(tool) for tool in tools),
+        "Examples:" if examples else "",
+        *examples,
     ]
-    if {name for name, _, _ in _EXAMPLE} <= {tool["name"] for tool in tools}:
-        lines = ["An example, with another goal:", _EXAMPLE_GOAL]
-        for name, args, output in _EXAMPLE:
-            lines += [_action(name, args), *([result_text(name, output)] if output else [])]
-        parts.append("\n".join(lines))
     return "\n\n".join(filter(None, parts))
+
+
+def _example(goal: str, steps: Sequence[tuple[str, Json, str]]) -> str:
+    lines = [goal_text(goal)]
+    for name, args, output in steps:
+        lines += [_action(name, args), *([result_text(name, output)] if output else [])]
+    return "\n".join(lines)
 
 
 def _described(tool: ToolSpec) -> str:
@@ -56,21 +77,8 @@ def result_text(name: str, output: str) -> str:
     return f"Result of {name}:\n{output}"
 
 
-def sensible_tools(tools: Sequence[ToolSpec], messages: Sequence[Message]) -> list[ToolSpec]:
-    """The tools worth offering next. Small models claim success early, and repeat themselves."""
-    results = [message for message in messages[-6:] if message.role == "tool"]
-    barred = set()
-    if results and messages[-1].source != "user":
-        last = results[-1]
-        if last.status != "ok":
-            barred.add(DONE)
-        if len(results) > 1 and _outcome(last) == _outcome(results[-2]):
-            barred = {last.calls[0].name}
-    return [tool for tool in tools if tool["name"] not in barred] or list(tools)
-
-
-def _outcome(result: Message) -> tuple[str, Json, str | None]:
-    return result.calls[0].name, result.calls[0].args, result.status
+def goal_text(goal: str) -> str:
+    return f"Goal: {goal}"
 
 
 def action_schema(tools: Sequence[ToolSpec], *, union: bool) -> Json:

@@ -8,6 +8,7 @@ from rx.core.history import Call, Message
 from rx.core.prompt import Request
 from rx.models import envelope
 from rx.models.chat_completions import ChatCompletions
+from rx.models.next_actions import sensible_tools
 from rx.models.ollama import OllamaChat
 from rx.models.providers import provider_named
 from rx.models.spec import spec_of
@@ -51,7 +52,7 @@ class Transcript:
         if not self.enveloped:
             return b"".join((self._body, b"]}"))
         # The schema varies from step to step, so it goes after all that stays the same.
-        tools = envelope.sensible_tools(request.tools, request.messages)
+        tools = sensible_tools(request.tools, request.messages)
         schema = envelope.action_schema(tools, union=self.provider.quirks.takes_union_schema)
         return b"".join((self._body, b"],", encode(self.wire.constraint(schema))[1:]))
 
@@ -59,7 +60,8 @@ class Transcript:
         if message.role == "assistant":
             self._add_reply(message)
         elif message.role == "user":
-            self._add_user_text(message.text or "(empty)")
+            is_goal = self.enveloped and self._role == "system"
+            self._add_user_text(envelope.goal_text(message.text) if is_goal else message.text)
         else:
             call, text = message.calls[0], message.text or "(no output)"
             if message.status != "ok":
@@ -95,7 +97,7 @@ class Transcript:
 
     def _add_user_text(self, text: str) -> None:
         if self._role != "user":
-            self._append({"role": "user", "content": text})
+            self._append({"role": "user", "content": text or "(empty)"})
             return
         # Some templates demand that roles alternate, so the last message's string is reopened.
         self._body[-len(b'"}') :] = encode(f"\n\n{text}")[1:] + b"}"
