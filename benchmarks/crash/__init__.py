@@ -1,0 +1,1 @@
+"""Real `kill -9` at random moments, and the promises that must hold afterwards."""
