@@ -92,6 +92,8 @@ class ChatCompletions:
             draft.blocks.append({"type": "reasoning_details", "details": details})
         for position, call in enumerate(assembler.calls()):
             draft.calls.append(propose(call.name, call.arguments, call.wire_id))
+            if call.whole is not None:
+                draft.count(len(encode(draft.calls[-1]["args"])))
             if call.extra:
                 block = {"type": "extra_content", "call": position, "content": call.extra}
                 draft.blocks.append(block)

@@ -39,7 +39,6 @@ class Stream:
     def __init__(self, response: httpx.Response) -> None:
         self._response = response
         self._chunks = response.iter_bytes()
-        self.headers = response.headers
 
     def __iter__(self) -> Iterator[bytes]:
         size = 0
@@ -103,18 +102,18 @@ class Endpoint:
         try:
             response = self._send(url, body, silence_s)
             stream = Stream(response)
-            if not response.is_success:
-                message = stream.read_rest(_MAX_ERROR_BYTES, 2 * _LINGER_S)
-                raise from_response(response.status_code, response.headers, message)
-            yield stream
+            if response.is_success:
+                yield stream
             # A connection serves again only once its response has been read to the end.
-            stream.read_rest(_MAX_ERROR_BYTES, _LINGER_S)
+            rest = stream.read_rest(_MAX_ERROR_BYTES, _LINGER_S)
             response.close()
         except BaseException:
             # Hanging up is what makes a server stop generating. The pool goes too, because a
             # signal may have struck in the middle of its bookkeeping.
             self.close()
             raise
+        if not response.is_success:
+            raise from_response(response.status_code, response.headers, rest)
 
     def fetch(self, url: str, body: Json | None = None, *, timeout_s: float) -> Any:
         """A small JSON document."""
@@ -152,7 +151,7 @@ def _translate(error: Exception) -> Failure:
     origin: BaseException | None = error
     while origin and not isinstance(origin, ssl.SSLCertVerificationError):
         origin = origin.__cause__ or origin.__context__
-    if origin:
+    if isinstance(origin, ssl.SSLCertVerificationError):
         return Failure("certificate", f"its certificate is not trusted: {origin.verify_message}")
     match error:
         case httpx.ProxyError():

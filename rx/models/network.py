@@ -83,7 +83,11 @@ def _in_networks(address: Address, no_proxy: str) -> bool:
 
 def _trusting_context() -> ssl.SSLContext:
     """The system's authorities, and those of every bundle that the environment names."""
-    context = ssl.create_default_context()
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if not os.environ.get("SSL_CERT_FILE"):  # else that bundle would be parsed twice
+        context.load_default_certs()
+    elif folder := os.environ.get("SSL_CERT_DIR"):
+        context.load_verify_locations(capath=folder)
     bundles = {os.environ[name]: name for name in _BUNDLE_VARIABLES if os.environ.get(name)}
     for path, variable in bundles.items():
         try:

@@ -38,8 +38,8 @@ def _arguments(value: Any) -> Json:
             value = parse(value) if value.strip() else None
         except ValueError as error:
             raise ValueError(f"are not valid JSON ({error})") from None
-    if isinstance(value, str):
-        value = parse_or_none(value) or ({} if value.strip() == "{}" else value)
+    if isinstance(value, str) and isinstance(inner := parse_or_none(value), dict):
+        value = inner
     if value is None:
         return {}
     if not isinstance(value, dict):
@@ -63,7 +63,7 @@ def unfenced(text: str) -> str:
 
 
 def actions_in(text: str) -> list[Json]:
-    """The actions that `text` consists of, bare, fenced or in tags. None, if it holds more."""
+    """The actions that `text` consists of, bare, fenced or in tags; none if it holds more."""
     text = unfenced(text)
     if text.startswith(_OPENING_TAG) and text.endswith(_CLOSING_TAG):
         inside = text[len(_OPENING_TAG) : -len(_CLOSING_TAG)]

@@ -1,6 +1,7 @@
 """What a server may do, on every wire and in both tool modes."""
 
 import email.utils
+import signal
 import threading
 import time
 from collections.abc import Callable
@@ -191,6 +192,27 @@ def test_an_interruption_hangs_up_and_leaves_the_model_usable(
     served.script(stall(RM), reply("Again."))
     with pytest.raises(Interrupted):
         chat.connection.model.reply(chat.request, interrupt)
+    assert served.abandoned.wait(10)
+    assert chat.replied().text == "Again."
+
+
+def test_a_signal_breaks_a_silent_wait(served: ScriptedServer, chat: Chat) -> None:
+    def interrupt(*_: Any) -> None:
+        raise Interrupted(ev.StopRequested("interrupted", "Ctrl-C", "signal"))
+
+    def signal_once_stalled(thread: int) -> None:
+        if served.stalled.wait(10):
+            time.sleep(0.05)  # lets the client reach its blocking read
+            signal.pthread_kill(thread, signal.SIGUSR1)
+
+    served.script(stall(), reply("Again."))
+    usual = signal.signal(signal.SIGUSR1, interrupt)
+    sender = threading.Thread(target=signal_once_stalled, args=(threading.get_ident(),))
+    sender.start()
+    with pytest.raises(Interrupted):
+        chat.connection.model.reply(chat.request, lambda kind, text: None)
+    sender.join()
+    signal.signal(signal.SIGUSR1, usual)
     assert served.abandoned.wait(10)
     assert chat.replied().text == "Again."
 
