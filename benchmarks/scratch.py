@@ -16,6 +16,14 @@ ROOT = Path(__file__).resolve().parent.parent
 _INHERITED = ("PATH", "LANG", "LC_ALL", "TMPDIR", "LD_LIBRARY_PATH")
 
 
+_shared: dict[str, str] = {}
+
+
+def share_cache(folder: str) -> None:
+    """Give every later scratch this cache folder, in place of an empty one of its own."""
+    _shared["XDG_CACHE_HOME"] = folder
+
+
 class Scratch:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -24,20 +32,23 @@ class Scratch:
         self.home.mkdir(parents=True)
         self.workspace.mkdir()
         self.env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {
+            **_shared,
             "HOME": str(self.home),
             "RX_HOME": str(self.rx_home),
             "RX_DISCOVER": "off",
             "RX_MODEL": MODEL,
         }
 
-    def start(self, command: Sequence[str]) -> subprocess.Popen[bytes]:
+    def start(
+        self, command: Sequence[str], stdin: int = subprocess.DEVNULL
+    ) -> subprocess.Popen[bytes]:
         # A file, since a pipe would need a reader that competes with what is being timed.
         with self.output.open("ab") as output:
             return subprocess.Popen(
                 command,
                 cwd=self.workspace,
                 env=self.env,
-                stdin=subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=output,
                 stderr=output,
             )

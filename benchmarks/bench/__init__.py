@@ -1,0 +1,1 @@
+"""Measurements of rx, one file a section."""

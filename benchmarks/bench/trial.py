@@ -1,0 +1,122 @@
+"""One timed run of one subject, with proof that it did the work."""
+
+import gc
+import itertools
+import shutil
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import orjson
+
+from benchmarks.bench import model
+from benchmarks.bench.figures import require
+from benchmarks.scratch import Scratch
+
+# Readies a scratch for the server at a URL, and gives the command for a goal of so many steps.
+Subject = Callable[[Scratch, str, int], Sequence[str]]
+Watcher = Callable[[subprocess.Popen[bytes]], None]
+
+_HUNG_AFTER_S = 400
+
+
+class Settings(NamedTuple):
+    rx: str
+    pi: str | None
+    quick: bool
+
+
+class Trial(NamedTuple):
+    launch_s: float
+    steps_s: list[float]  # from each request to the next
+    sizes: list[int]
+    last_body: bytes
+
+
+@contextmanager
+def new_scratch() -> Iterator[Scratch]:
+    scratch = Scratch(Path(tempfile.mkdtemp(prefix="rx-bench-")).resolve())
+    try:
+        yield scratch
+    finally:
+        scratch.end_leftovers(grace_s=1)
+        shutil.rmtree(scratch.folder)
+
+
+def rx_subject(rx: str, *options: str) -> Subject:
+    return lambda scratch, url, steps: (
+        [rx, model.GOAL, "--base-url", url, "--max-steps", str(steps + 1), *options]
+    )
+
+
+def run_to_end(
+    scratch: Scratch, command: Sequence[str], *, expect: int = 0, watch: Watcher | None = None
+) -> tuple[float, float]:
+    """When it was started, and when it ended."""
+    gc.disable()  # a pause of the server would be counted against the subject
+    started = time.monotonic()
+    process = scratch.start(command)
+    watchdog = threading.Timer(_HUNG_AFTER_S, process.kill)  # `wait` with a time-out would poll
+    watchdog.start()
+    try:
+        if watch:
+            watch(process)
+        process.wait()
+        ended = time.monotonic()
+    finally:
+        gc.enable()
+        watchdog.cancel()
+        process.kill()
+    fault = f"{' '.join(command)} exited with {process.returncode}: {scratch.last_words()}"
+    require(process.returncode == expect, fault)
+    return started, ended
+
+
+def wall_s(scratch: Scratch, command: Sequence[str], *, prints: str = "") -> float:
+    scratch.output.write_bytes(b"")
+    started, ended = run_to_end(scratch, command)
+    require(prints in scratch.output.read_text(), f"{' '.join(command)} did not print {prints!r}")
+    return ended - started
+
+
+def converse(
+    scratch: Scratch,
+    subject: Subject,
+    steps: int,
+    *,
+    first_reply_s: float = 0,
+    watch: Watcher | None = None,
+) -> Trial:
+    """Run a subject until the model has had the results of all its commands."""
+    with model.TimingServer(steps, first_reply_s) as server:
+        started, _ = run_to_end(scratch, subject(scratch, server.url, steps), watch=watch)
+    require(not server.rejections, f"The server rejected a request: {server.rejections[:1]}")
+    require(server.arrivals, "The model was never asked.")
+    messages = orjson.loads(server.last_body)["messages"]
+    results = [message["content"].strip() for message in messages if message["role"] == "tool"]
+    wanted = [model.output(step) for step in range(steps)]
+    require(results == wanted, "The model was not given each command's output.")
+    gaps = [after - before for before, after in itertools.pairwise(server.arrivals)]
+    return Trial(server.arrivals[0] - started, gaps, server.sizes, server.last_body)
+
+
+def run_goal(
+    subject: Subject, steps: int, *, first_reply_s: float = 0, watch: Watcher | None = None
+) -> Trial:
+    with new_scratch() as scratch:
+        trial = converse(scratch, subject, steps, first_reply_s=first_reply_s, watch=watch)
+        require_commands_ran(scratch.workspace, steps)
+    require(len(trial.steps_s) == steps, f"{steps} steps took {len(trial.sizes)} requests.")
+    return trial
+
+
+def require_commands_ran(workspace: Path, steps: int) -> None:
+    record = workspace / model.RAN
+    ran = record.read_text().split() if record.exists() else []
+    wanted = [str(step) for step in range(steps)]
+    require(ran == wanted, f"Of {steps} commands, not each ran exactly once: {len(ran)} ran.")

@@ -1,0 +1,65 @@
+"""Each script in miniature. They skip the shell wrappers, which might set .venv up again."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from benchmarks.scratch import ROOT
+from tests.support.command import RX, clean_environment
+
+
+@pytest.fixture
+def script(tmp_path):
+    def run(name, *arguments):
+        command = [sys.executable, "-m", f"benchmarks.{name}", *map(str, arguments)]
+        env = clean_environment(TMPDIR=tmp_path)
+        return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
+
+    return run
+
+
+def program(path, body):
+    path.write_text(f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return path
+
+
+def test_crash_lands_its_kills(script, tmp_path):
+    result = script("crash", "--kills", 2, "--victim", "both", "--jobs", 1, "--seed", 2)
+    assert result.returncode == 0, result
+    assert " 2  kills" in result.stdout
+    assert not list(tmp_path.iterdir())
+
+
+def test_crash_catches_an_rx_that_acts_before_it_writes(script):
+    result = script("crash", "--sabotage", "--victim", "both", "--jobs", 1, "--seed", 2)
+    assert result.returncode == 1, result
+    assert "The sabotage was caught." in result.stdout
+    assert Path(re.search(r"seed \d+, kept in (.*)", result.stdout)[1], "killed/rx/rx.db").exists()
+
+
+def test_bench_gives_figures(script):
+    result = script("bench", "start", "store", "workers", "--quick", "--json")
+    assert result.returncode == 0, result
+    about, *figures = map(json.loads, result.stdout.splitlines())
+    assert about["about"]["processor"]
+    assert {figure["section"] for figure in figures} == {"start", "store", "workers"}
+    assert all(figure["values"] for figure in figures)
+
+
+@pytest.mark.parametrize(
+    ("body", "complaint"),
+    [
+        ("exit 0", "never asked"),
+        ("exit 9", "exited with 9"),
+        (f'"{RX}" "$@" && : >ran.txt', "not each ran"),
+    ],
+)
+def test_bench_refuses_a_subject_that_skips_work(script, tmp_path, body, complaint):
+    result = script("bench", "start", "--quick", "--rx", program(tmp_path / "idler", body))
+    assert result.returncode == 1
+    assert complaint in result.stderr
