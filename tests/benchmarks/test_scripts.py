@@ -63,3 +63,10 @@ def test_bench_refuses_a_subject_that_skips_work(script, tmp_path, body, complai
     result = script("bench", "start", "--quick", "--rx", program(tmp_path / "idler", body))
     assert result.returncode == 1
     assert complaint in result.stderr
+
+
+@pytest.mark.real
+def test_bench_runs_a_pool(script):
+    result = script("bench", "pool", "--quick")
+    assert result.returncode == 0, result
+    assert "all finish; 4 did" in result.stdout
