@@ -187,6 +187,8 @@ class StopRequested:
     reason: Reason
     summary: str
     source: str
+    verified: bool = False  # these two let a driver pass another run's outcome on
+    explicit_done: bool = False
 
 
 @dataclass(frozen=True)
@@ -228,6 +230,7 @@ Known = (
 )
 Payload = Known | Other
 PAYLOAD_TYPES: dict[str, Any] = {kind.type: kind for kind in Known.__args__}
+_FIELDS = {name: frozenset(kind.__match_args__) for name, kind in PAYLOAD_TYPES.items()}
 
 
 def data_of(payload: Payload) -> Json:
@@ -238,9 +241,10 @@ def payload_of(type_name: str, data: Json) -> Payload:
     kind = PAYLOAD_TYPES.get(type_name)
     if kind is None:
         return Other(type_name, data)
-    known = kind.__match_args__
+    known = _FIELDS[type_name]
     try:
-        payload: Payload = kind(**{name: data[name] for name in data if name in known})
+        fields = data if data.keys() <= known else {k: data[k] for k in data.keys() & known}
+        payload: Payload = kind(**fields)
     except TypeError as error:
         raise ImpossibleEvent(f"a {type_name} event is incomplete ({error})") from error
     return payload

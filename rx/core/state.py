@@ -107,7 +107,7 @@ def fold(state: State, event: ev.Payload) -> State:
             return _forgive_failure(s)._replace(history=s.history.compact(event))
         case ev.StopRequested():
             again = event.reason in ("waiting", "interrupted")
-            stop = ev.RunStopped(event.reason, event.summary, retryable=again, source=event.source)
+            stop = ev.RunStopped(**ev.data_of(event), retryable=again)
             return s._replace(asking=False, ending=s.ending or stop)
         case ev.RunStopped():
             return s._replace(stopped=event, ending=event)

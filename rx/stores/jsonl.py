@@ -69,13 +69,13 @@ class Mirror:
         """Only the goal's writer may call this."""
         self.close()
         make_private_dir(self.path.parent)
-        fresh, last_seq = self.path.with_suffix(".new"), 0
+        fresh, stored = self.path.with_suffix(".new"), 0
         with open(fresh, "wb", opener=_private) as file:
             for event in events:
                 file.write(to_line(event))
-                last_seq = event.seq
-        if self._last_seq() > last_seq:
-            kept = self.path.with_suffix(f".ahead-of-{last_seq}.jsonl")
+                stored += 1
+        if self._last_seq() > stored:
+            kept = self.path.with_suffix(f".ahead-of-{stored}.jsonl")
             self.path.replace(kept)
             say(f"{self.path} had events that the store lacks. They are kept in {kept.name}.")
         fresh.replace(self.path)

@@ -1,29 +1,24 @@
 """Reads a JSONL log from anywhere: another machine, an editor, a pipe that was cut short."""
 
-import codecs
 import io
 from collections.abc import Iterator
+from dataclasses import MISSING, fields, is_dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from types import GenericAlias
+from typing import Any, ClassVar, get_args, get_origin, get_type_hints, is_typeddict
 
 import orjson
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError, create_model
 
 from rx.core.errors import UsageError
-from rx.core.events import PAYLOAD_TYPES, Event
+from rx.core.events import PAYLOAD_TYPES, Event, Json
 from rx.core.replay import Divergence
+from rx.host.text import STRAY_BYTES, sniff_encoding
 from rx.stores.jsonl import refuse_newer
 
 MAX_LINE_CHARS = 256 * 2**20
-_ENCODINGS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (b"{\0", "utf-16-le"),
-    (b"\0{", "utf-16-be"),
-)
+_ENVELOPE = TypeAdapter(Event)
 
 
 def read_log(path: Path) -> Iterator[Event]:
@@ -52,30 +47,41 @@ def read_log(path: Path) -> Iterator[Event]:
 def _lines(path: Path) -> Iterator[str]:
     try:
         with path.open("rb") as raw:
-            start = raw.peek(4)
-            encoding = next((e for bom, e in _ENCODINGS if start.startswith(bom)), "utf-8-sig")
-            with io.TextIOWrapper(raw, encoding, errors="replace") as file:
+            mark, encoding = sniff_encoding(raw.peek())
+            raw.read(len(mark))
+            errors = "surrogateescape" if encoding == "utf-8" else "replace"
+            with io.TextIOWrapper(raw, encoding, errors) as file:
                 while line := file.readline(MAX_LINE_CHARS):
                     if len(line) == MAX_LINE_CHARS:
                         raise UsageError(f"{path} has a line over 256 MB, so it is not an rx log.")
-                    yield line
+                    yield line if line.isascii() else line.translate(STRAY_BYTES)
     except OSError as error:
         raise UsageError(f"Could not read {path}: {error.strerror}. Check the path.") from error
 
 
 @cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+def _shape(kind: Any) -> Any:
+    """A type as pydantic can check it: before Python 3.12 it refuses `typing.TypedDict`."""
+    if get_origin(kind) is list:
+        return GenericAlias(list, _shape(get_args(kind)[0]))
+    if is_typeddict(kind):
+        required = kind.__required_keys__
+    elif is_dataclass(kind):
+        required = {f.name for f in fields(kind) if f.default is f.default_factory is MISSING}
+    else:
+        return kind
+    hints = {name: hint for name, hint in get_type_hints(kind).items() if hint is not ClassVar}
+    members: Json = {n: (_shape(hint), ... if n in required else None) for n, hint in hints.items()}
+    return create_model("Shape", **members)
 
 
 def _event_of(line: Any, path: Path) -> Event:
     if not isinstance(line, dict) or not isinstance(line.get("v"), int):
         raise ValueError("is not an event")
     refuse_newer(line["v"], str(path))
-    fields = {name: line[name] for name in Event._fields if name in line}
-    event: Event = _adapter(Event).validate_python(fields)
+    event = _ENVELOPE.validate_python({name: line[name] for name in Event._fields if name in line})
     if event.type in PAYLOAD_TYPES:
-        _adapter(PAYLOAD_TYPES[event.type]).validate_json(orjson.dumps(event.data), strict=True)
+        _shape(PAYLOAD_TYPES[event.type]).model_validate(event.data, strict=True)
     return event
 
 

@@ -1,5 +1,6 @@
 """Runs the installed `rx` as a user would, in a scratch home, reaching only a scripted server."""
 
+import ctypes
 import json
 import os
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 import psutil
 
 RX = str(Path(sys.executable).with_name("rx"))
+_LIBC = ctypes.CDLL(None)
 
 
 def clean_environment(**extra):
@@ -31,6 +33,14 @@ def until(condition, timeout_s=30):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
     return value
+
+
+def without_roots_privileges():
+    """As `preexec_fn`: file modes then bind the command even where the tests run as root."""
+    drop_capability, file_overrides = 24, (1, 2, 3)
+    if os.geteuid() == 0 and sys.platform == "linux":
+        for capability in file_overrides:
+            _LIBC.prctl(drop_capability, capability, 0, 0, 0)
 
 
 def is_alive(pid):

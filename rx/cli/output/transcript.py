@@ -55,7 +55,8 @@ class Transcript(View):
 
     def show(self, event: ev.Event) -> None:
         self._activity.end()
-        request = self._calls.get(event.data.get("call", ""))
+        answers = event.type == ev.ToolFinished.type
+        request = self._calls.get(event.data["call"]) if answers else None
         if event.type == ev.ModelFailed.type:
             out.end_line()
         super().show(event)
