@@ -55,7 +55,7 @@ READ = step("read_file", path="a")
         (READ + step("done", "error"), {"done"}),
         (READ + step("edit_file", "error"), {"done", "edit_file"}),
         (READ + READ, {"read_file"}),
-        (step("exec", output="1%") + step("exec", output="2%"), set()),
+        (step("exec", output="1%") + step("exec", output="2%"), {"edit_file"}),
         ([*READ, *(m for n in range(3) for m in step("exec", "error", command=n))], set()),
         ([*READ, *step("exec", "error"), Message("user", "Stop there.", "user")], set()),
     ],
