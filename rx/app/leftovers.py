@@ -30,7 +30,8 @@ def end_leftovers(
             whereabouts = Whereabouts(place, lambda place: None)
             transport = open_transport(target, folder, known, whereabouts, Interrupt(), say)
             ended = transport.close(end_processes=True, forget=forget)
-        except RxError:
+        except RxError as error:
+            say(str(error))
             ended = False
         if not ended:
             say(f"The worker of goal {goal} could not be reached, so nothing was ended there.")

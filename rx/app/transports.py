@@ -12,12 +12,12 @@ from rx.core.ports import Toolbox
 from rx.workers.client import Context, WorkerClient
 from rx.workers.inline import InlineTransport
 from rx.workers.local import LocalTransport
-from rx.workers.protocol import Link
 from rx.workers.spool import Spool
 from rx.workers.transport import Transport, Whereabouts
 
 HERE = ("local", "inline")
-_PATIENCE = "2m"
+POOL_SCHEMES = ("nats://", "tls://")
+_PATIENCE_S, _SILENCE_S = 120, 25
 
 
 def make_toolbox(workspace: Path, scratch: Path, options: Json) -> Toolbox:
@@ -28,33 +28,51 @@ def make_toolbox(workspace: Path, scratch: Path, options: Json) -> Toolbox:
 
 def loggable_address(address: str) -> str:
     """Check an address, and return it without any credentials."""
-    if address not in HERE:
-        _dialler(address)
-    if address.startswith("nats://"):
+    if address.startswith(POOL_SCHEMES):
         from rx.workers.nats.address import PoolAddress
 
         return PoolAddress.parse(address).public
+    if address not in HERE:
+        _command(address)
     return address
 
 
-def _dialler(address: str) -> Callable[[Json], Link]:
-    """A function that connects, given where the goal's worker was last found."""
-    if address.startswith("nats://"):
+def _command(address: str) -> str:
+    if address.startswith("ssh://"):
+        from rx.workers.stdio import ssh_command
+
+        return ssh_command(address)
+    if address.startswith("cmd:") and (command := address[4:].strip()):
+        return command
+    shown = f"...@{address.rpartition('@')[2]}" if "@" in address else address
+    raise UsageError(
+        f"{shown!r} is no worker. Use local, inline, ssh://HOST/DIR, cmd:COMMAND "
+        "or nats://HOST:PORT/POOL."
+    )
+
+
+def _far_client(address: str, goal_folder: Path, options: Json, context: Context) -> WorkerClient:
+    opening = {"key": options["worker_key"]}
+    if address.startswith(POOL_SCHEMES):
         from rx.workers.nats import link
+        from rx.workers.nats.access import Access
         from rx.workers.nats.address import PoolAddress
+        from rx.workers.nats.affinity import Affinity
 
         pool = PoolAddress.parse(address)
-        return lambda place: link.connect(pool, place.get("node"))
+        access, affinity = Access(pool), Affinity(pool, context.whereabouts, goal_folder)
+        return WorkerClient(lambda: link.connect(access, affinity), opening | pool.wishes, context)
     from rx.workers import stdio
 
-    if address.startswith("ssh://"):
-        command = stdio.ssh_command(address)
-    elif not address.startswith("cmd:") or not (command := address[4:].strip()):
-        raise UsageError(
-            f"{address!r} is no worker. Use local, inline, ssh://HOST/DIR, cmd:COMMAND "
-            "or nats://HOST:PORT/POOL."
-        )
-    return lambda place: stdio.connect(command)
+    command = _command(address)
+    return WorkerClient(lambda: stdio.connect(command, options.get("workspace")), opening, context)
+
+
+def _seconds(variable: str, default: float) -> float:
+    try:
+        return parse_duration(text) if (text := os.environ.get(variable)) else default
+    except UsageError as error:
+        raise UsageError(f"{variable}: {error}") from error
 
 
 def open_transport(
@@ -66,11 +84,11 @@ def open_transport(
     say: Callable[[str], None],
 ) -> Transport:
     """A transport whose worker is already starting. `options` are the run's."""
-    patience_s = parse_duration(os.environ.get("RX_WORKER_WAIT") or _PATIENCE)
-    context = Context(whereabouts, interrupt, patience_s, say)
+    patience_s = _seconds("RX_WORKER_WAIT", _PATIENCE_S)
+    silence_s = max(_seconds("RX_WORKER_SILENCE", _SILENCE_S), 1)
+    context = Context(whereabouts, interrupt, patience_s, say, silence_s)
     if address not in HERE:
-        dial, opening = _dialler(address), {"key": options["worker_key"]}
-        client = WorkerClient(lambda: dial(whereabouts.logged), opening, context)
+        client = _far_client(address, goal_folder, options, context)
         client.start()
         return client
     spool, workspace = Spool(goal_folder / "spool"), Path(options["workspace"])

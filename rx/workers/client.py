@@ -21,7 +21,8 @@ from rx.workers.transport import SPOOL_CHANGED, Survey, Whereabouts
 T = TypeVar("T")
 
 _POLL_S = 0.05
-_PING_AFTER_S, _LOST_AFTER_S = 5.0, 25.0
+_PINGS_BEFORE_LOST = 5
+_PLACE = ("spool", "host", "workspace", "pool", "node")
 _GIVE_UP_CANCEL_S = 5.0
 _QUICK_RETRIES = 3  # a worker that was just exiting, or starting, drops one connection
 
@@ -29,8 +30,9 @@ _QUICK_RETRIES = 3  # a worker that was just exiting, or starting, drops one con
 class Context(NamedTuple):
     whereabouts: Whereabouts
     interrupt: Interrupt
-    patience_s: float
+    patience_s: float  # how long to try to reach a worker again
     say: Callable[[str], None]
+    silence_s: float = 25.0  # how long a link may be silent before it counts as lost
 
 
 class WorkerClient:
@@ -40,12 +42,13 @@ class WorkerClient:
         """Only a worker that has been `reached` is waited for: at first, a fault is the user's."""
         self._connect = connect
         self._opening = {"type": "open", "v": protocol.VERSION, **opening}
-        self._whereabouts, self._interrupt, self._patience_s, self._say = context
+        self._whereabouts, self._interrupt, self._patience_s, self._say, self._silence_s = context
         self._link: Link | None = None
         self._place: Json | None = None
         self._options: Json = {}
         self._reached = reached
         self._stop_seen_at: float | None = None
+        self._heard_at = 0.0
 
     def start(self) -> None:
         """Begin to connect, without waiting for an answer."""
@@ -58,7 +61,7 @@ class WorkerClient:
     def survey(self, protect: Sequence[str]) -> Survey:
         def ask(link: Link, place: Json) -> Survey:
             link.send({"type": "survey", "protect": list(protect)})
-            answer = self._await(link, "surveyed", patient=True)
+            answer = self._await(link, "surveyed")
             return Survey(answer["instructions"], answer["protected"])
 
         return self._persist(ask)
@@ -80,6 +83,9 @@ class WorkerClient:
             nonlocal may_have_started
             if may_have_started and not self._whereabouts.holds(place):
                 return unknown(call, SPOOL_CHANGED)
+            # A link that broke while idle must fail before the call counts as sent.
+            while waiting := link.receive(0):
+                self._take_note(waiting)
             self._whereabouts.move_to(place)
             may_have_started, cancelling = True, self._cancels()
             request = {"type": "run", "call": call.id, "name": call.name, "args": call.args}
@@ -105,7 +111,7 @@ class WorkerClient:
 
         self._patience_s, self._stop_seen_at = 0, None
         try:
-            if end_processes:
+            if end_processes and self._has_a_worker():
                 self._persist(ask)
         except Interrupted:
             return False
@@ -113,12 +119,15 @@ class WorkerClient:
             self._drop()
         return True
 
+    def _has_a_worker(self) -> bool:
+        return self._reached or bool(self._whereabouts.logged)
+
     def _cancels(self) -> bool:
         return self._interrupt.stop is not None and self._interrupt.cancels_call
 
     def _persist(self, exchange: Callable[[Link, Json], T]) -> T:
         """Carry out an exchange, from its start on a new connection whenever one is lost."""
-        failures, lost_at = 0, 0.0
+        failures, lost_at, announced = 0, 0.0, False
         while True:
             try:
                 link, place = self._open()
@@ -126,8 +135,8 @@ class WorkerClient:
                 try:
                     return exchange(link, place)
                 finally:
-                    if time.monotonic() - opened_at > 1:
-                        failures = 0
+                    if self._heard_at - opened_at > 1:  # the link did work, for a while
+                        failures, announced = 0, False
             except LinkLost as error:
                 self._drop()
                 lost_at, failures = lost_at if failures else time.monotonic(), failures + 1
@@ -137,7 +146,8 @@ class WorkerClient:
                 if isinstance(error, Refused) or not (patient or quick):
                     stop = StopRequested("waiting", str(error), "worker")
                     raise Interrupted(self._interrupt.stop or stop) from error
-                if failures == _QUICK_RETRIES + 1:
+                if not quick and not announced:
+                    announced = True
                     self._say(f"{error} Trying again for {self._patience_s:.0f} s.")
                 self._pause(min(0.01 * 2 ** min(failures, 10), 2))
 
@@ -151,13 +161,8 @@ class WorkerClient:
         link = self._dial()
         if self._place is None:
             opened = self._await(link, "opened")
-            if opened.get("v") != protocol.VERSION:
-                versions = {"worker": opened.get("v"), "runner": protocol.VERSION}
-                raise Refused(protocol.mismatch(**versions, worker_rx=opened.get("rx")))
             link.send({"type": "configure", "options": self._options})
-            self._place = {
-                k: opened[k] for k in ("spool", "host", "workspace", "node") if k in opened
-            }
+            self._place = {name: opened[name] for name in _PLACE if name in opened}
             self._reached = True
         return link, self._place
 
@@ -166,23 +171,34 @@ class WorkerClient:
             self._link.close()
         self._link = self._place = None
 
-    def _await(self, link: Link, kind: str, *, patient: bool = False) -> Json:
-        return next(m for m in self._messages(link, patient=patient) if m.get("type") == kind)
+    def _await(self, link: Link, kind: str) -> Json:
+        return next(m for m in self._messages(link) if m.get("type") == kind)
 
-    def _messages(self, link: Link, *, patient: bool = False) -> Iterator[Json]:
+    def _messages(self, link: Link) -> Iterator[Json]:
         """Every message, and `{}` at least every `_POLL_S`, until the link proves dead."""
         silent_polls = 0  # counted, not timed: rx itself may have been suspended
+        polls_a_ping = max(round(self._silence_s / _PINGS_BEFORE_LOST / _POLL_S), 1)
         while True:
             self._heed_interrupt()
             message = link.receive(_POLL_S)
             silent_polls = silent_polls + 1 if message is None else 0
-            if message and message["type"] == "refused":
-                raise Refused(str(message.get("error")))
-            if silent_polls == round(_PING_AFTER_S / _POLL_S) and self._place:
+            if message:
+                self._take_note(message)
+            if silent_polls == polls_a_ping and self._place:
                 link.send({"type": "ping"})
-            if silent_polls * _POLL_S > _LOST_AFTER_S and not patient:
-                raise LinkLost(f"The worker has not answered for {_LOST_AFTER_S:.0f} s.")
+            if silent_polls * _POLL_S > self._silence_s:
+                raise LinkLost(
+                    f"The worker has not answered for {self._silence_s:g} s. "
+                    "Check that its machine is up, and that nothing there waits at a prompt."
+                )
             yield message or {}
+
+    def _take_note(self, message: Json) -> None:
+        if fault := protocol.fault_in_answer(message):
+            raise Refused(fault)
+        self._heard_at = time.monotonic()
+        if message["type"] == "notice":
+            self._say(message["text"])
 
     def _pause(self, seconds: float) -> None:
         end = time.monotonic() + seconds
@@ -194,5 +210,6 @@ class WorkerClient:
         """Leave at once if the call is to run on, else once cancelling it has taken too long."""
         if stop := self._interrupt.stop:
             self._stop_seen_at = self._stop_seen_at or time.monotonic()
-            if not self._cancels() or time.monotonic() - self._stop_seen_at > _GIVE_UP_CANCEL_S:
+            overdue = time.monotonic() - self._stop_seen_at > _GIVE_UP_CANCEL_S
+            if overdue or not (self._cancels() and self._has_a_worker()):
                 raise Interrupted(stop)

@@ -1,7 +1,7 @@
 """The worker: one detached process a goal, which owns its commands and outlives its runner.
 
 Its first runner is on standard input; later ones come through the spool's socket. It exits when
-it is told to, or has neither a runner nor a call.
+it is told to, has neither a runner nor a call, or has lost its spool.
 """
 
 import os
@@ -11,7 +11,8 @@ import signal
 import socket
 import threading
 from collections import deque
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rx import __version__
@@ -25,6 +26,7 @@ from rx.workers.spool import MakeToolbox, Spool, claim_of, unknown
 
 _BACKLOG = 64  # messages that a runner may lag behind before it misses live output
 _TAIL_PIECES = 16
+_LOOK_AT_SPOOL_S = 0.5
 
 
 class Peer:
@@ -63,10 +65,21 @@ class Job:
         self.result: ToolFinished | None = None
 
 
+@contextmanager
+def _refusing_faults(peer: Peer) -> Iterator[None]:
+    try:
+        yield
+    except RxError as error:
+        peer.send(protocol.refusal(str(error)))
+    except Exception as error:
+        peer.send(protocol.refusal(f"The worker could not follow a message: {error!r:.300}."))
+
+
 class Worker:
     def __init__(self, spool: Spool, make_toolbox: MakeToolbox) -> None:
         self._spool, self._make_toolbox = spool, make_toolbox
         self._id = spool.identify()
+        spool.pin()
         self._workspace = Path()
         self._toolbox = make_toolbox(self._workspace, spool.scratch, {})
         self._peers: set[Peer] = set()
@@ -75,6 +88,7 @@ class Worker:
         self._jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
         self._changed = threading.Condition()
         self._ending = self._forget = False
+        self._closer: Peer | None = None
 
     def serve(self, first: socket.socket) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -86,26 +100,33 @@ class Worker:
             threading.Thread(target=self._accept, args=(server,), daemon=True).start()
         with self._changed:
             while not self._ending and (self._peers or self._busy()):
-                self._changed.wait()
+                self._changed.wait(_LOOK_AT_SPOOL_S)
+                # No later runner could find this worker, so only a waiting one keeps it alive.
+                if self._spool.is_lost() and not (self._peers and self._busy()):
+                    self._ending = True
             told_to_end, self._ending = self._ending, True
-        with suppress(OSError):
-            sockets.hang_up(self._spool.folder)
+        if not self._spool.is_lost():  # else the socket there is another worker's
+            with suppress(OSError):
+                sockets.hang_up(self._spool.folder)
         if told_to_end:
             self._end_everything()
         if self._forget:
             shutil.rmtree(self._spool.folder, ignore_errors=True)
         self._spool.lock.release()
-        if runner := self._runner:
-            runner.send({"type": "closed"})
-            runner.finish(wait_s=2)
+        if told_to_end and self._closer:
+            self._closer.send({"type": "closed"})
+        if self._runner:
+            self._runner.finish(wait_s=2)
 
     def _busy(self) -> bool:
         return self._job is not None and self._job.result is None
 
-    def _end(self, *, forget: bool = False) -> None:
+    def _end(self, closer: Peer | None = None, *, forget: bool = False) -> None:
         with self._changed:
-            self._ending, self._forget = True, forget
-            self._changed.notify()
+            # Once it is ending, a runner gets no `closed`, and asks the next worker instead.
+            if not self._ending:
+                self._ending, self._closer, self._forget = True, closer, forget
+                self._changed.notify()
 
     def _end_everything(self) -> None:
         if self._job:
@@ -115,7 +136,8 @@ class Worker:
 
     def _accept(self, server: socket.socket) -> None:
         while True:
-            self._welcome(server.accept()[0])
+            with suppress(ConnectionError):
+                self._welcome(server.accept()[0])
 
     def _welcome(self, connection: socket.socket) -> None:
         peer = Peer(connection)
@@ -138,15 +160,11 @@ class Worker:
                 self._changed.notify()
 
     def _answer(self, peer: Peer, message: Json) -> None:
-        try:
+        with _refusing_faults(peer):
             if not peer.opened:
                 self._open(peer, message)
             elif peer is self._runner:
                 self._obey(peer, message)
-        except RxError as error:
-            peer.send(protocol.refusal(str(error)))
-        except (LookupError, TypeError, OSError) as error:
-            peer.send(protocol.refusal(f"The worker could not follow a message: {error!r}."))
 
     def _open(self, peer: Peer, message: Json) -> None:
         if fault := protocol.fault_in_open(message):
@@ -167,34 +185,44 @@ class Worker:
                 self._run(peer, message)
             case "cancel" if self._job and self._job.call.id == message["call"]:
                 self._job.cancelled.set()
-            case "configure":
+            case "configure" if not self._spool.is_lost():
                 scratch = self._spool.scratch
                 self._toolbox = self._make_toolbox(self._workspace, scratch, message["options"])
-            case "survey":
-                found = find_instructions(self._workspace)
-                protected = self._toolbox.fingerprint(message["protect"])
-                peer.send({"type": "surveyed", "instructions": found, "protected": protected})
+            case "survey":  # it may take long, and pings must be answered meanwhile
+                threading.Thread(target=self._survey, args=(peer, message), daemon=True).start()
             case "ping":
                 peer.send({"type": "pong"})
             case "close":
-                self._end(forget=bool(message.get("forget")))
+                self._end(peer, forget=bool(message.get("forget")))
+
+    def _survey(self, peer: Peer, message: Json) -> None:
+        with _refusing_faults(peer):
+            found = find_instructions(self._workspace)
+            protected = self._toolbox.fingerprint(message["protect"])
+            peer.send({"type": "surveyed", "instructions": found, "protected": protected})
 
     def _run(self, peer: Peer, message: Json) -> None:
         job = Job(Call(message["call"], message["name"], message["args"]), self._toolbox)
         with self._changed:
             if self._ending:
                 return
-            if self._job and self._job.claim == job.claim:
-                job = self._job
-                if job.result:
-                    peer.send({"type": "result", **data_of(job.result)})
-                elif job.tail:
+            known = self._job
+            if known and known.claim == job.claim:
+                job = known
+            if message.get("cancel"):  # before the job is queued, or it might start
+                job.cancelled.set()
+            if job.result:
+                peer.send({"type": "result", **data_of(job.result)})
+            elif job is known:
+                if job.tail:
                     peer.send({"type": "output", "call": job.call.id, "text": "".join(job.tail)})
+            elif self._spool.is_lost():
+                self._end()
             else:
+                if known:  # its runner has moved on, and nobody else could cancel it
+                    known.cancelled.set()
                 self._job = job
                 self._jobs.put(job)
-            if message.get("cancel"):
-                job.cancelled.set()
 
     def _work(self) -> None:
         while True:
@@ -212,7 +240,8 @@ class Worker:
             result = unknown(job.call, f"the worker failed ({error!r})")
         with self._changed:
             job.result = result
-            self._tell({"type": "result", **data_of(result)})
+            if job is self._job:  # a later call may have the same ID
+                self._tell({"type": "result", **data_of(result)})
             if not self._peers:
                 self._changed.notify()
         job.finished.set()

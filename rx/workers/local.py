@@ -47,6 +47,16 @@ def reach_worker(spool: Spool) -> tuple[socket.socket, subprocess.Popen[bytes] |
     return ours, process
 
 
+def failure_of(spool: Spool, process: subprocess.Popen[bytes] | None) -> str | None:
+    """Why a worker that has hung up failed by itself. Starting another would not help then."""
+    with suppress(OSError, subprocess.TimeoutExpired):
+        if process and process.wait(1) > 0:
+            log = spool.folder / _LOG
+            said = log.read_text(errors="replace").strip().rpartition("\n")[2]
+            return f"The worker failed: {said or f'exit {process.returncode}'} (see {log})."
+    return None
+
+
 def connect(spool: Spool) -> Link:
     try:
         connection, process = reach_worker(spool)
@@ -54,9 +64,9 @@ def connect(spool: Spool) -> Link:
         raise LinkLost(f"The worker could not be started: {error}.") from error
 
     def explain() -> LinkLost:
+        if failure := failure_of(spool, process):
+            return Refused(failure)
         with suppress(OSError):
-            if lines := (spool.folder / _LOG).read_text(errors="replace").splitlines():
-                return Refused(f"The worker failed: {lines[-1]} (see {spool.folder / _LOG})")
             if (pid := spool.lock.holder()) is not None:
                 return LinkLost(f"The worker, process {pid}, does not answer from this machine.")
         return LinkLost("The worker's process ended.")

@@ -1,16 +1,33 @@
 """The messages between a runner and a worker, as docs/worker-protocol.md describes them."""
 
 import re
-from typing import Protocol
+from typing import Protocol, get_args
 
 import orjson
 
 from rx import __version__
-from rx.core.events import Json
+from rx.core.events import Json, Status
 
 VERSION = 1
 MAX_MESSAGE_BYTES = 256 * 2**20
 KEY = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,127}")
+SIGN_OF_LIFE_S = 0.5  # how often a relay that can't answer yet sends an empty line
+
+# The fields that a runner relies on. A `?` marks one that may be left out.
+_ANSWERS: dict[str, dict[str, type]] = {
+    "opened": {"spool": str, "host": str, "workspace": str, "node?": str, "pool?": str},
+    "surveyed": {"instructions": list, "protected": dict},
+    "output": {"call": str, "text": str},
+    "notice": {"text": str},
+    "result": {
+        "call": str,
+        "status": str,
+        "output": str,
+        "duration_ms?": int,
+        "details?": dict,
+        "blocks?": list,
+    },
+}
 
 
 class LinkLost(Exception):
@@ -42,11 +59,37 @@ def decode(line: bytes | bytearray) -> Json:
         message = orjson.loads(line[max(line.find(b"{"), 0) :])
     except orjson.JSONDecodeError:
         return {}
-    return message if isinstance(message, dict) and "type" in message else {}
+    return message if isinstance(message, dict) and isinstance(message.get("type"), str) else {}
 
 
 def refusal(error: str) -> Json:
     return {"type": "refused", "error": error}
+
+
+def notice(text: str) -> Json:
+    return {"type": "notice", "text": text}
+
+
+def fault_in_answer(message: Json) -> str | None:
+    """What a worker says goes into the log for good, and rx need not have written that worker."""
+    kind = message["type"]
+    if kind == "refused":
+        return str(message.get("error"))
+    if kind == "opened" and message.get("v") != VERSION:
+        return mismatch(worker=message.get("v"), runner=VERSION, worker_rx=message.get("rx"))
+    for field, expected in _ANSWERS.get(kind, {}).items():
+        name = field.removesuffix("?")
+        if name in message or name == field:
+            value = message.get(name)
+            if not isinstance(value, expected) or not _is_sound(name, value):
+                return f"The worker's `{kind}` message has no valid `{name}`. Mend the worker."
+    return None
+
+
+def _is_sound(name: str, value: object) -> bool:
+    if name == "instructions" and isinstance(value, list):
+        return all(isinstance(found, dict) and {"path", "text"} <= found.keys() for found in value)
+    return name != "status" or value in get_args(Status)
 
 
 def fault_in_open(message: Json) -> str | None:
@@ -54,7 +97,7 @@ def fault_in_open(message: Json) -> str | None:
         return "`rx worker` expects an `open` message. Start it with rx's --worker option."
     if message.get("v") != VERSION:
         return mismatch(worker=VERSION, runner=message.get("v"), worker_rx=__version__)
-    if not KEY.fullmatch(str(message.get("key", ""))):
+    if not (isinstance(key := message.get("key"), str) and KEY.fullmatch(key)):
         return "The `open` message has no valid `key`."
     return None
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rx.core.errors import RxError, UsageError
 from rx.workers import protocol
-from rx.workers.local import reach_worker
+from rx.workers.local import failure_of, reach_worker
 from rx.workers.spool import Spool
 
 
@@ -24,16 +24,20 @@ def relay_stdio(spools: Path, workspace: Path) -> None:
     try:
         if fault := protocol.fault_in_open(opening):
             raise RxError(fault)
-        worker, _ = reach_worker(Spool(spools / opening["key"]))
+        spool = Spool(spools / opening["key"])
+        worker, process = reach_worker(spool)
     except (RxError, OSError) as error:
         _write(protocol.encode(protocol.refusal(str(error))))
         return
+
+    runner_left = threading.Event()
 
     def pass_on() -> None:
         with suppress(OSError):
             worker.sendall(protocol.encode({**opening, "workspace": str(workspace)}))
             while data := incoming.read1(2**18):
                 worker.sendall(data)
+            runner_left.set()
         with suppress(OSError):
             worker.shutdown(socket.SHUT_WR)
 
@@ -41,6 +45,9 @@ def relay_stdio(spools: Path, workspace: Path) -> None:
     with suppress(OSError):
         while data := worker.recv(2**18):
             _write(data)
+    if not runner_left.is_set() and (failure := failure_of(spool, process)):
+        with suppress(OSError):
+            _write(b"\n" + protocol.encode(protocol.refusal(failure)))
 
 
 def _write(data: bytes) -> None:

@@ -52,6 +52,20 @@ class Spool:
         self.lock = FileLock(folder / "lock")
         self._ledger, self._result = folder / "claims", folder / "result"
         self._claims: set[str] | None = None
+        self._pinned: int | None = None
+
+    def pin(self) -> None:
+        """Remember which spool this is. Its claims stay open, so no other file gets their inode."""
+        self._pinned = os.open(self._ledger, os.O_RDONLY)
+
+    def is_lost(self) -> bool:
+        """Whether the pinned spool has been removed, or another put in its place."""
+        if self._pinned is None:
+            return False
+        try:
+            return not os.path.samestat(os.fstat(self._pinned), os.stat(self._ledger))
+        except OSError as error:
+            return isinstance(error, FileNotFoundError | NotADirectoryError)
 
     def identify(self) -> str:
         """The spool's ID, after creating the spool if it is missing."""
@@ -108,6 +122,8 @@ class Spool:
 
     def _store(self, claim: str, result: ToolFinished, sync: bool) -> None:
         """Calls come one at a time, each after the last result is in the log: keep only one."""
+        if self.is_lost():
+            return
         fresh = self._result.with_suffix(".new")
         with suppress(OSError):  # the runner can still get it from memory
             _write(fresh, orjson.dumps([claim, data_of(result)]), os.O_CREAT | os.O_TRUNC, sync)
@@ -146,7 +162,6 @@ def _sync_folder(folder: Path) -> None:
 
 
 def _sync(fd: int) -> None:
-
     if full_sync := getattr(fcntl, "F_FULLFSYNC", None):  # macOS's fsync stops at the drive's cache
         with suppress(OSError):
             fcntl.fcntl(fd, full_sync)

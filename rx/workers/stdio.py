@@ -14,6 +14,7 @@ from rx.workers.protocol import Link, LinkLost, Refused
 from rx.workers.stream import StreamLink
 
 _NOT_EXECUTABLE, _NOT_FOUND, _NO_FOLDER = 126, 127, 97
+_SSH_FAILED = 255
 _SSH_OPTIONS = ("BatchMode=yes", "ConnectTimeout=15", "ServerAliveInterval=10")
 
 
@@ -44,12 +45,14 @@ def ssh_command(address: str) -> str:
     return f"exec {os.environ.get('RX_SSH_COMMAND') or 'ssh'} {shlex.join(words)}"
 
 
-def connect(command: str) -> Link:
+def connect(command: str, folder: str | None = None) -> Link:
+    """The command starts in `folder`, so that it means the same wherever a goal is resumed."""
     errors = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the link
     # In its own session, so that Ctrl-C reaches only rx, which still has to cancel the call.
     process = subprocess.Popen(
         command,
         shell=True,
+        cwd=folder if folder and os.path.isdir(folder) else None,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=errors,
@@ -88,7 +91,13 @@ def _explain(code: int | None, said: str) -> LinkLost:
         )
     if code == _NO_FOLDER:
         return Refused(f"The far workspace can't be entered{said}. Create it, or mend the address.")
+    if code == _SSH_FAILED:
+        return LinkLost(
+            f"The connection to the worker failed{said}. Check that ssh gets in without a "
+            "prompt: it needs a key, and the host among its known hosts."
+        )
+    ending = "hung up" if code is None else f"ended with exit {code}"
     return LinkLost(
-        f"The worker's command ended with exit {code}{said}. Check that it runs without a prompt, "
+        f"The worker's command {ending}{said}. Check that it runs without a prompt, "
         "keeps standard input open (`-i`), and ends in `rx worker` of this release of rx."
     )
