@@ -16,6 +16,10 @@ def main() -> None:
                 from rx.workers.daemon import serve_spool
 
                 serve_spool(Path(spool), WorkspaceTools)
+            case ["_relay", log, end_mark, *secret_names]:
+                from rx.tools.shell.relay import relay
+
+                relay(log, end_mark, secret_names)
             case ["_engine"]:
                 from rx.models.embedded import serve
 

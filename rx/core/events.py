@@ -143,6 +143,9 @@ class CallReviewed:
     gate: str
     verdict: Literal["allow", "deny", "ask"]
     reason: str = ""
+    tier: str = ""
+    lifts_sandbox: bool = False  # once cleared, the call runs unconfined
+    rule: list[str] = field(default_factory=list)  # what an answer of "always" would cover
 
 
 @dataclass(frozen=True)
@@ -153,6 +156,8 @@ class ApprovalAnswered:
     call: str
     approved: bool
     reason: str = ""
+    always: bool = False
+    lifts_sandbox: bool = False
 
 
 @dataclass(frozen=True)

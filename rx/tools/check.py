@@ -44,6 +44,8 @@ def check(context: Context, args: Json) -> Result:
 
 def _run(context: Context, command: str) -> Result:
     timeout_s = context.options.get("check_timeout_s") or None
+    # A check that holds a secret is logged with a mask, and comes whole beside the log.
+    command = context.options.get("unmasked_checks", {}).get(command, command)
     return run_to_end(context, command, timeout_s, "Look for what hangs or is slow.")
 
 

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from rx.core.events import Json
+from rx.host.masking import Masker
 from rx.tools.files.saving import Saver
 from rx.tools.files.seen import SeenFiles
+from rx.tools.result import ToolError
 from rx.tools.shell.commands import Commands
 
 
@@ -20,3 +22,14 @@ class Context(NamedTuple):
     commands: Commands
     seen: SeenFiles
     saver: Saver
+    masker: Masker
+
+    def unmasked(self, text: str, source: str) -> str:
+        """The model's text for a file, with the secrets that the file holds in place of masks."""
+        restored, unexplained = self.masker.restore(text, source)
+        if unexplained:
+            raise ToolError(
+                f"Nothing was written: {unexplained[0]} stands for a secret that is hidden from "
+                "you, and this file does not hold it. Move it with a command, such as cp or grep."
+            )
+        return restored

@@ -4,6 +4,7 @@ import os
 from itertools import islice
 
 from rx.core.events import Json
+from rx.host.masking import Masker
 from rx.host.text import decode_text, looks_binary, unix_newlines
 from rx.tools.context import Context
 from rx.tools.files.diffing import short_diff
@@ -32,7 +33,9 @@ def edit_file(context: Context, args: Json) -> Result:
             )
         stamp = stamp_of(file)
         document = _parse(name, file.read())
-    spans = _locate(name, document, old, every=args.get("all", False))
+    text = document.text
+    old, new = context.masker.restore(old, text)[0], context.unmasked(new, text)
+    spans = _locate(name, document, old, context.masker, every=args.get("all", False))
     if character := document.unencodable(new):
         raise ToolError(
             f"{name} is saved as cp1252 or Latin-1, which has no {character!r}. "
@@ -45,7 +48,7 @@ def edit_file(context: Context, args: Json) -> Result:
         context.seen.note_written(path, data)
     line = document.line_at(spans[0][0])
     where = f"at line {line}" if len(spans) == 1 else f"in {len(spans)} places, from line {line}"
-    diff = short_diff(document.text, decode_text(data))
+    diff = short_diff(context.masker.mask(text), context.masker.mask(decode_text(data)))
     return Result(f"Edited {name} {where}.", details={"diff": diff})
 
 
@@ -60,11 +63,12 @@ def _parse(name: str, data: bytes) -> Document:
         ) from error
 
 
-def _locate(name: str, document: Document, old: str, *, every: bool) -> list[Span]:
+def _locate(name: str, document: Document, old: str, masker: Masker, *, every: bool) -> list[Span]:
     most = MOST_REPLACEMENTS if every else _NAMED_MATCHES
     spans = list(islice(document.find(old, overlapping=not every), most + 1))
     if not spans:
-        raise ToolError(f"`old` was not found in {name}. {_hint(document.text, old)}")
+        hint = _hint(masker.mask(document.text), masker.mask(old))
+        raise ToolError(f"`old` was not found in {name}. {hint}")
     if every and len(spans) > most:
         raise ToolError(f"`old` matches over {most} times in {name}. Use exec with sed.")
     if len(spans) > 1 and not every:

@@ -14,6 +14,11 @@ def exec_command(context: Context, args: Json) -> Result:
     command = args["command"]
     if not command.strip():
         raise ToolError("`command` is empty. Give a shell command to run.")
+    if masks := context.masker.masks_in(command):
+        raise ToolError(
+            f"Not run: {masks[0]} stands for a secret that is hidden from you, and a command would "
+            "get only that text. Use the variable or file that holds it; edit_file keeps it too."
+        )
     if args.get("background"):
         return _start_in_background(context, command)
     advice = "Raise `timeout_s`, or set `background` for a server."

@@ -36,7 +36,7 @@ def read_file(context: Context, args: Json) -> Result:
         _refuse_binary(name, file.read(SAMPLE_BYTES), size)
         file.seek(0)
         stamp = stamp_of(file)
-        reader = LineReader(file, context.cancelled)
+        reader = LineReader(file, context.masker, context.cancelled)
         reader.skip_to(first)
         ahead = reader.peek(context.output_limit + 1)
         page = _whole_lines(ahead, args.get("limit", DEFAULT_LINES), context.output_limit)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from rx.core.events import Json, ToolFinished
 from rx.core.history import Call
+from rx.host.masking import Masker
 from rx.host.paths import make_private_dir
 from rx.tools.check import check
 from rx.tools.context import Context
@@ -45,7 +46,9 @@ class WorkspaceTools:
         self._options = options
         self._limit = max(500, options.get("output_limit") or OUTPUT_LIMIT)
         make_private_dir(Path(self._scratch))
-        self._commands = Commands(self._workspace, self._scratch, options.get("hide_env") or ())
+        hidden = options.get("hide_env") or ()
+        self._masker = Masker.for_environment(hidden)
+        self._commands = Commands(self._workspace, self._scratch, hidden, self._masker)
         self._seen = SeenFiles(self._scratch)
         self._saver = Saver(self._scratch)
 
@@ -64,11 +67,15 @@ class WorkspaceTools:
             self._commands,
             self._seen,
             self._saver,
+            self._masker,
         )
         output, status, details = _carry_out(call, context)
         duration_ms = round((time.monotonic() - started) * 1000)
         details = {k: _loggable(v) if isinstance(v, str) else v for k, v in (details or {}).items()}
-        return ToolFinished(call.id, status, _loggable(output), duration_ms, details)
+        # Output and files were masked before they were cut. This catches names, and the model's
+        # own words in an error.
+        output = self._masker.mask(_loggable(output))
+        return ToolFinished(call.id, status, output, duration_ms, details)
 
     def salvage(self, call_id: str) -> str:
         name = _file_name(call_id)

@@ -19,8 +19,9 @@ def write_file(context: Context, args: Json) -> Result:
     if given.endswith("/"):
         raise ToolError(f"{name} names a folder. Add a file name; missing folders are created.")
     lines = counted(content.count("\n") + (content[-1:] not in ("", "\n")), "line")
-    data, before, note = content.encode(), "", ""
+    before = note = ""
     if not os.path.lexists(path):
+        data = context.unmasked(content, "").encode()
         context.saver.create(path, data)
         verb = "Created"
     else:
@@ -34,16 +35,18 @@ def write_file(context: Context, args: Json) -> Result:
                 f"Not written: the user or a command changed {name} since you last saw it. "
                 "Read it again and keep that change, or repeat this call to overwrite it."
             )
-        if old is not None and not looks_binary(old):
-            before = decode_text(old)
-            # The model was shown plain Unicode with LF, so that is not its choice of format.
-            if seen:
-                data, note = _in_same_format(old, content)
+        is_text = old is not None and not looks_binary(old)
+        before = decode_text(old) if old and is_text else ""
+        content = context.unmasked(content, before)
+        data = content.encode()
+        # The model was shown plain Unicode with LF, so that is not its choice of format.
+        if seen and is_text and old is not None:
+            data, note = _in_same_format(old, content)
         if data != old:
             context.saver.replace(context.call_id, path, data)
         verb = "Replaced"
     context.seen.note_written(path, data)
-    diff = short_diff(before, decode_text(data))
+    diff = short_diff(context.masker.mask(before), context.masker.mask(decode_text(data)))
     return Result(f"{verb} {name} ({lines}).{note}", details={"diff": diff})
 
 

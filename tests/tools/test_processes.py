@@ -85,7 +85,7 @@ def test_a_server_can_write_on_after_rx_has_gone(bench: Bench) -> None:
     log = Path(re.search(r"goes to (.*)\]", result.output)[1])
     bench.put("go", "")
     eventually((bench.workspace / "wrote").exists)
-    eventually(lambda: b"were dropped ...]" in log.read_bytes())
+    eventually(lambda: b"was dropped ...]" in log.read_bytes())
     assert alive(bench.pid("server"))
     assert log.stat().st_size <= 2 * RELAYED_BYTES
     bench.tools.close()

@@ -4,6 +4,7 @@ import codecs
 from collections.abc import Callable, Iterator
 from io import BufferedReader
 
+from rx.host.masking import MaskedStream, Masker
 from rx.host.text import decode_8bit, sniff_encoding, unix_newlines
 from rx.tools.result import Cancelled
 
@@ -11,9 +12,9 @@ _CHUNK_BYTES = 1 << 18
 
 
 class LineReader:
-    def __init__(self, file: BufferedReader, cancelled: Callable[[], bool]) -> None:
+    def __init__(self, file: BufferedReader, masker: Masker, cancelled: Callable[[], bool]) -> None:
         self.passed = 0  # lines behind the reader
-        self._chunks = _utf8_chunks(file, cancelled)
+        self._chunks = filter(None, _masked(_utf8_chunks(file, cancelled), masker))
         self._buffer = b""
 
     def skip_to(self, line: float) -> None:
@@ -39,6 +40,12 @@ class LineReader:
         while len(self._buffer) < size and (chunk := next(self._chunks, b"")):
             self._buffer += chunk
         return unix_newlines(decode_8bit(self._buffer[:size]))[:characters]
+
+
+def _masked(chunks: Iterator[bytes], masker: Masker) -> Iterator[bytes]:
+    stream = MaskedStream(masker)
+    yield from map(stream.feed, chunks)
+    yield stream.flush()
 
 
 def _utf8_chunks(file: BufferedReader, cancelled: Callable[[], bool]) -> Iterator[bytes]:

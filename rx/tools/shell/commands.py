@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from rx.host.masking import MaskedStream, Masker
 from rx.tools.shell.capture import Capture
 from rx.tools.shell.live import LiveOutput
 from rx.tools.shell.logs import Logs
@@ -35,8 +36,10 @@ class Job(NamedTuple):
 
 
 class Commands:
-    def __init__(self, workspace: str, scratch: str, hide_env: Iterable[str]) -> None:
-        self._roster, self._logs = Roster(scratch), Logs(scratch)
+    def __init__(
+        self, workspace: str, scratch: str, hide_env: Iterable[str], masker: Masker
+    ) -> None:
+        self._roster, self._logs, self._masker = Roster(scratch), Logs(scratch), masker
         self._spawner = Spawner(workspace, hide_env, self._roster, self._logs)
 
     def run(
@@ -52,7 +55,7 @@ class Commands:
         child, reader = self._spawner.command(call_id, command, report_exit=False)
         watch = later_log = None
         try:
-            watch = Watch(child, reader, capture, live)
+            watch = Watch(child, reader, MaskedStream(self._masker), capture, live)
             ending = _wait(watch, timeout_s, cancelled)
             if ending:
                 self._stop(call_id, child, watch)

@@ -7,7 +7,8 @@ import threading
 from collections.abc import Iterable
 from contextlib import suppress
 
-from rx.host.environment import command_environment
+from rx.host.environment import command_environment, user_environment
+from rx.host.relaunch import rx_command
 from rx.tools.result import ToolError
 from rx.tools.shell.logs import RELAYED_BYTES, Logs
 from rx.tools.shell.roster import Roster
@@ -15,27 +16,15 @@ from rx.tools.shell.roster import Roster
 Child = subprocess.Popen[bytes]
 
 _LONGEST_ARGUMENT = 100_000  # Linux refuses one of 128 KiB
+_IGNORING_SIGTERM = 'trap "" TERM; exec "$@"'  # a relay sees its writers out
 _REPORT_EXIT = '"$@"; printf "\\n[exit code %s]\\n" "$?"'
-
-# A process of its own, so that a server keeps its reader when rx has gone. The size limit stops
-# `cat`; the log is then cut to its end. It ignores SIGTERM in order to see its writers out.
-_RELAY = f"""
-trap '' TERM XFSZ
-ulimit -f {RELAYED_BYTES // 512}
-until cat >>"$1"; do
-    [ -s "$1" ] && tail -c {RELAYED_BYTES // 8} "$1" >"$1.tail" && cat "$1.tail" >"$1" &&
-        printf '\\n[... the log was full: its start, and some output here, were dropped ...]\\n' \\
-            >>"$1" || {{ cat >/dev/null; break; }}
-done
-rm -f "$1.tail"
-: >"$2"
-"""
 
 
 class Spawner:
     def __init__(self, workspace: str, hide: Iterable[str], roster: Roster, logs: Logs) -> None:
         self._workspace, self._roster, self._logs = workspace, roster, logs
-        env = command_environment(hide) | {"PWD": workspace}
+        self._hide = list(hide)
+        env = command_environment(self._hide) | {"PWD": workspace}
         self._path = f"{env.get('PATH', '')}:{os.defpath}"
         self._env = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
         bash = _find("bash", self._path)
@@ -78,13 +67,15 @@ class Spawner:
             os.close(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600))
             os.unlink(end_mark)
         os.set_blocking(reader, True)
+        relay = rx_command("_relay", log, end_mark, *self._hide)
         child = subprocess.Popen(
-            ["/bin/sh", "-c", _RELAY, "rx-log", log, end_mark],
+            ["/bin/sh", "-c", _IGNORING_SIGTERM, "sh", *relay],
             stdin=reader,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             cwd="/",
-            env={"PATH": f"{os.defpath}:{self._path}", self._roster.variable: call_id},
+            # With every secret, or it could not mask them.
+            env=user_environment() | {self._roster.variable: call_id},
             start_new_session=True,
         )
         reap_later(child)

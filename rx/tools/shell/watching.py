@@ -5,6 +5,7 @@ import selectors
 import threading
 import time
 
+from rx.host.masking import MaskedStream
 from rx.tools.shell.capture import Capture
 from rx.tools.shell.live import LiveOutput
 from rx.tools.shell.spawning import Child
@@ -15,10 +16,13 @@ _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
 class Watch:
-    def __init__(self, child: Child, reader: int, capture: Capture, live: LiveOutput) -> None:
+    def __init__(
+        self, child: Child, reader: int, masking: MaskedStream, capture: Capture, live: LiveOutput
+    ) -> None:
         self.exited = False
         self.pipe_open = True
         self._reader, self._capture, self._live = reader, capture, live
+        self._masking, self._bytes_read = masking, 0
         self._exit = _readable_on_exit(child)
         self._selector: selectors.BaseSelector = _Selector()
         self._selector.register(reader, selectors.EVENT_READ)
@@ -32,8 +36,8 @@ class Watch:
                 self.exited = True
                 self._selector.unregister(key.fd)
             elif data := os.read(self._reader, _READ_BYTES):
-                self._capture.add(data)
-                self._live.add(data)
+                self._bytes_read += len(data)
+                self._keep(self._masking.feed(data))
             else:
                 self.pipe_open = False
                 self._selector.unregister(key.fd)
@@ -41,14 +45,20 @@ class Watch:
         self._live.flush()
         return bool(ready)
 
+    def _keep(self, data: bytes) -> None:
+        if data:
+            self._capture.add(data)
+            self._live.add(data)
+
     def drain(self, seconds: float) -> None:
         """Read what the shell left in the pipe, and give a straggler such as `tee` a moment."""
         deadline = time.monotonic() + seconds
-        enough = self._capture.size + _LARGEST_PIPE_BYTES
+        enough = self._bytes_read + _LARGEST_PIPE_BYTES
         while self.pipe_open:
             left = deadline - time.monotonic()
-            if (left <= 0 and self._capture.size >= enough) or not self.wait(max(0, left)):
-                return
+            if (left <= 0 and self._bytes_read >= enough) or not self.wait(max(0, left)):
+                break
+        self._keep(self._masking.flush())
 
     def close(self) -> None:
         self._selector.close()

@@ -1,0 +1,1 @@
+"""What stands between a model and the machine: the policy and the sandbox."""
