@@ -1,0 +1,1 @@
+"""What the gate knows about programs and paths, as data, one file a topic."""

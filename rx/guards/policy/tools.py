@@ -1,0 +1,76 @@
+"""Judges a call of any tool but `exec`."""
+
+import os
+import re
+from typing import NamedTuple
+
+from rx.core.history import Call
+from rx.core.state import State
+from rx.guards.policy.findings import Part, risky, shown
+from rx.guards.policy.places import Places
+
+_READERS = ("read_file", "list_dir")
+_WRITERS = ("write_file", "edit_file")
+_ESCAPES = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"\\": b"\\", b"'": b"'"}
+
+
+class JudgedTool(NamedTuple):
+    part: Part
+    spellings: list[str]  # every name of its first argument, for deny patterns
+    true_names: list[str]  # only those of what it really touches, for allow patterns
+
+
+def judge_tool(call: Call, state: State, places: Places) -> JudgedTool:
+    if call.name not in _READERS + _WRITERS:
+        argument = _first_argument(call, state)
+        part = Part(f"{call.name} {argument}")
+        rule = f"{call.name}:*"
+        part.findings.append(risky("is a tool whose effects the gate doesn't know", rule=rule))
+        return JudgedTool(part, [argument], [argument])
+
+    given = (call.args.get("path") or ".").replace("\0", "")
+    written = _as_the_tools_read_it(given, places)
+    real = places.follow(written)
+    name = places.relative(real)
+    part = Part(f"{call.name}:{name if name.isprintable() else ascii(name)}")
+    if call.name in _READERS:
+        part.findings += places.reading(real)
+    else:
+        part.findings += places.writing(real)
+    part.findings = [f._replace(rule=shown(part.text, 4096)) for f in part.findings]
+
+    spellings = [given]
+    for path in (os.path.normpath(written), real):
+        # A pattern for a folder covers what is in it, and one for a name covers it at any depth.
+        names = places.relative(path).split("/")
+        spellings += [path, f"{path}/", *names]
+        spellings += [
+            "/".join(names[:n]) + end for n in range(1, len(names) + 1) for end in ("", "/")
+        ]
+    return JudgedTool(part, spellings, [name, real])
+
+
+def _as_the_tools_read_it(given: str, places: Places) -> str:
+    """The file tools also take `~` and the quoting in which they print odd names."""
+    path = os.path.join(places.workspace, given)
+    if not ("\\" in given or "$'" in given or given.startswith("~")) or places.exists(path):
+        return path
+    plain = re.sub(r"\$'((?:[^'\\]|\\.)*)'", lambda quoted: _unescape(quoted[1]), given)
+    if plain == given and places.exists(os.path.join(places.workspace, _unescape(given))):
+        plain = _unescape(given)
+    return os.path.join(places.workspace, places.expand_home(plain))
+
+
+def _unescape(text: str) -> str:
+    def byte(escape: re.Match[bytes]) -> bytes:
+        return _ESCAPES.get(escape[1]) or bytes([int(escape[1][1:], 16)])
+
+    return os.fsdecode(re.sub(rb"\\(x[0-9a-fA-F]{2}|[nrt\\'])", byte, os.fsencode(text)))
+
+
+def _first_argument(call: Call, state: State) -> str:
+    """First in the tool's schema: the model chooses the order in which it writes them."""
+    specs = state.settings.tools if state.settings else []
+    schema = next((spec["parameters"] for spec in specs if spec["name"] == call.name), {})
+    first = next(iter(schema.get("properties") or call.args), "")
+    return str(call.args.get(first, ""))
