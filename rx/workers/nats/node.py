@@ -77,36 +77,41 @@ class _Node:
             self._admit(broker, message, queued=False)
 
         pool, node = self._host.pool, self._host.node
-        if await broker.ask(self._subjects.node(node)):
-            raise Refused(f"Pool {pool} has a worker named {node} already. Choose another --name.")
-        queue = await self._join_queue(broker)
+        if not self._has_served:
+            if await broker.ask(self._subjects.node(node)):
+                raise Refused(f"Pool {pool} has a worker named {node} already. Use another --name.")
+            await self._provide_queue(broker)
         await broker.client.subscribe(self._subjects.node(node), cb=on_call)
         await broker.client.subscribe(self._subjects.anyone, queue=CONSUMER, cb=on_call)
-        await broker.client.flush()
+        queue = await broker.client.jetstream().pull_subscribe_bind(CONSUMER, self._subjects.stream)
         self._has_served = True
-        self._say(f"Worker {node} is serving pool {pool} at {self._access.address.broker}.")
         while True:
-            while len(self._visits) >= self._max_goals:
-                await asyncio.wait(self._visits, return_when=asyncio.FIRST_COMPLETED)
+            # This worker's own goals need no JetStream, so its faults must not end their links.
             try:
-                # One at a time: the broker serves waiting workers in turn, which spreads goals.
-                (ticket,) = await queue.fetch(1, timeout=_FETCH_S)
-            except (TimeoutError, APIError):
-                await self._provide_queue(broker)  # an idle queue looks just like a removed one
+                await self._provide_queue(broker)
+            except LinkLost as error:
+                self._say(f"{error} Trying again.")
+                await asyncio.sleep(_RECONNECT_S)
                 continue
-            if len(self._visits) < self._max_goals:
-                self._admit(broker, ticket, queued=True)
-            else:  # one of this worker's own goals has come back meanwhile
-                await ticket.nak()
+            self._say(f"Worker {node} is serving pool {pool} at {self._access.address.broker}.")
+            with suppress(TimeoutError, APIError):  # an idle queue looks just like a removed one
+                while True:
+                    await self._take_ticket(broker, queue)
 
-    async def _join_queue(self, broker: Broker) -> JetStreamContext.PullSubscription:
-        await self._provide_queue(broker)
-        jetstream = broker.client.jetstream()
-        return await jetstream.pull_subscribe_bind(CONSUMER, self._subjects.stream)
+    async def _take_ticket(self, broker: Broker, queue: JetStreamContext.PullSubscription) -> None:
+        while len(self._visits) >= self._max_goals:
+            await asyncio.wait(self._visits, return_when=asyncio.FIRST_COMPLETED)
+        # One at a time: the broker serves waiting workers in turn, which spreads goals.
+        (ticket,) = await queue.fetch(1, timeout=_FETCH_S)
+        if len(self._visits) < self._max_goals:
+            self._admit(broker, ticket, queued=True)
+        else:  # one of this worker's own goals has come back meanwhile
+            await ticket.nak()
 
     async def _provide_queue(self, broker: Broker) -> None:
         """Create what is missing, and leave alone what an operator has made to measure."""
         jetstream, stream = broker.client.jetstream(timeout=ANSWER_WITHIN_S), self._subjects.stream
+        broker_name = f"The NATS server at {self._access.address.broker}"
         try:
             with suppress(NotFoundError):
                 await jetstream.consumer_info(stream, CONSUMER)
@@ -122,8 +127,9 @@ class _Node:
                     max_bytes=2**24,
                 )
             await jetstream.add_consumer(stream, durable_name=CONSUMER, ack_wait=ANSWER_WITHIN_S)
+        except TimeoutError:
+            raise LinkLost(f"{broker_name} has a JetStream that does not answer.") from None
         except APIError as error:
-            broker_name = f"The NATS server at {self._access.address.broker}"
             if isinstance(error, ServiceUnavailableError) and error.err_code in _JETSTREAM_IS_OFF:
                 raise Refused(
                     f"{broker_name} offers no JetStream. Start it with -js, "
