@@ -1,6 +1,7 @@
 import compileall
 import json
 import os
+import signal
 import tempfile
 
 import click
@@ -60,4 +61,5 @@ def _number(value: float) -> str:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, as after Ctrl-C
     bench(prog_name="scripts/bench")

@@ -42,7 +42,7 @@ class StartingLine:
 
 
 def measure(settings: Settings) -> Iterator[Figure]:
-    goals, steps, sizes = (4, 3, (2,)) if settings.quick else (100, 20, (1, 2, 4))
+    goals, steps, sizes = (4, 3, (2,)) if settings.quick else (100, 10, (1, 2, 4))
     for workers in sizes:
         with ExitStack() as stack:
             yield _run_pool(stack, settings.rx, workers, goals, steps)

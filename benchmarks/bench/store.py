@@ -103,7 +103,10 @@ def _copy_of(goal: Scratch) -> Iterator[Scratch]:
 
 
 def _copy_to_disk(source: str, target: str) -> None:
-    """Else rx's first sync would pay for writing the copy."""
+    if source.endswith(".log") and not source.endswith("worker.log"):
+        os.link(source, target)  # a finished call's output never changes, and there are thousands
+        return
+    # Synced now, or rx's first sync would pay for writing the copy.
     with open(shutil.copy2(source, target), "rb") as copy:
         os.fsync(copy.fileno())
 

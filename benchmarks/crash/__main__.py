@@ -1,4 +1,5 @@
 import random
+import signal
 import sys
 import time
 from pathlib import Path
@@ -59,4 +60,5 @@ def crash(
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up, as after Ctrl-C
     crash(prog_name="scripts/crash")
