@@ -130,6 +130,7 @@ def _fill_store(rx: str, scratch: Scratch, count: int) -> str:
     converse(scratch, rx_subject(rx, "--id", _ID), 3)
     copies = [f"copy-{number}" for number in range(1, count)]
     with closing(SqliteStore(scratch.rx_home / "rx.db")) as store:
+        store._db.execute("PRAGMA synchronous = OFF")  # or filling it takes a sync a goal
         events = list(store.read(_ID))
         for goal in copies:
             store.append([event._replace(goal=goal) for event in events])
