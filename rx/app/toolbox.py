@@ -1,5 +1,6 @@
 """Wires the built-in tools to the sandbox. A worker process imports this, so it stays light."""
 
+import os
 from pathlib import Path
 
 from rx.core.events import Json
@@ -7,6 +8,15 @@ from rx.core.ports import Toolbox
 
 
 def make_toolbox(workspace: Path, scratch: Path, options: Json) -> Toolbox:
+    from rx.guards.sandbox.sandbox import Sandbox
     from rx.tools.toolbox import WorkspaceTools
 
-    return WorkspaceTools(workspace, scratch, options)
+    sandbox = Sandbox(os.path.abspath(workspace), os.path.realpath(scratch), options)
+    return WorkspaceTools(workspace, scratch, options, sandbox)
+
+
+def protection(workspace: Path, options: Json) -> Json:
+    """This machine's `mechanism`, whether it can enforce `no_net`, and `warnings` for the user."""
+    from rx.guards.sandbox import sandbox
+
+    return sandbox.protection(os.path.abspath(workspace), options)

@@ -2,7 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+
+from rx.host.secrets import is_secret_variable
 
 PROVIDER_KEYS = (
     "RX_API_KEY",
@@ -31,11 +33,16 @@ _UNATTENDED = {
 }
 
 
-def command_environment(hide: Iterable[str] = ()) -> dict[str, str]:
-    """The user's environment without providers' keys, set so that nothing waits for a person."""
+def command_environment(hide: Iterable[str] = (), passed: Collection[str] = ()) -> dict[str, str]:
+    """The user's environment, set so that nothing waits for a person. Secrets must be `passed`."""
     hidden = {*PROVIDER_KEYS, *_TERMINAL, *hide}
-    merged = user_environment() | _UNATTENDED
-    return {name: value for name, value in merged.items() if name not in hidden}
+    env = {}
+    for name, value in (user_environment() | _UNATTENDED).items():
+        if name in passed or not (name in hidden or is_secret_variable(name, value)):
+            env[name] = value
+        elif name.startswith("GIT_CONFIG_VALUE_"):  # git stops if one of these is missing
+            env[name] = ""
+    return env
 
 
 def user_environment() -> dict[str, str]:

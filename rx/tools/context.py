@@ -4,10 +4,12 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from rx.core.events import Json
+from rx.host.confinement import Confinement
 from rx.host.masking import Masker
+from rx.tools.files.paths import resolve
 from rx.tools.files.saving import Saver
 from rx.tools.files.seen import SeenFiles
-from rx.tools.result import ToolError
+from rx.tools.result import Refused, ToolError
 from rx.tools.shell.commands import Commands
 
 
@@ -23,6 +25,14 @@ class Context(NamedTuple):
     seen: SeenFiles
     saver: Saver
     masker: Masker
+    confinement: Confinement
+
+    def locate(self, given: str, *, write: bool = False) -> str:
+        """The file that the model's path leads to, if the sandbox allows its use."""
+        path = resolve(self.workspace, given)
+        if refusal := self.confinement.refusal(path, write=write):
+            raise Refused(refusal)
+        return path
 
     def unmasked(self, text: str, source: str) -> str:
         """The model's text for a file, with the secrets that the file holds in place of masks."""

@@ -9,7 +9,7 @@ from rx.host.text import decode_text, looks_binary, unix_newlines
 from rx.tools.context import Context
 from rx.tools.files.diffing import short_diff
 from rx.tools.files.document import LARGEST_BYTES, Document, Span
-from rx.tools.files.paths import open_regular, printable, resolve
+from rx.tools.files.paths import open_regular, printable
 from rx.tools.files.seen import stamp_of
 from rx.tools.result import Result, ToolError, size_text
 
@@ -19,7 +19,7 @@ _QUOTED_CHARACTERS = 2000
 
 
 def edit_file(context: Context, args: Json) -> Result:
-    name, path = printable(args["path"]), resolve(context.workspace, args["path"])
+    name, path = printable(args["path"]), context.locate(args["path"], write=True)
     old, new = unix_newlines(args["old"]), unix_newlines(args["new"])
     if not old:
         raise ToolError("`old` is empty. Give the text to replace, or use write_file.")

@@ -27,7 +27,12 @@ def exec_command(context: Context, args: Json) -> Result:
 
 def run_to_end(context: Context, command: str, timeout_s: float | None, advice: str) -> Result:
     ran = context.commands.run(
-        context.call_id, command, timeout_s, context.on_output, context.cancelled
+        context.call_id,
+        command,
+        context.confinement,
+        timeout_s,
+        context.on_output,
+        context.cancelled,
     )
     details: Json = {}
     notes = []
@@ -42,6 +47,9 @@ def run_to_end(context: Context, command: str, timeout_s: float | None, advice: 
     if ran.later_log:
         notes.append(f"[It left a process running, whose output goes to {ran.later_log}]")
     text = ran.output.excerpt(context.output_limit)
+    if ran.code and (advice_on_sandbox := context.confinement.explain(text)):
+        notes.append(f"[{advice_on_sandbox}]")
+        details["sandbox"] = context.masker.mask(advice_on_sandbox)
     text = text if text.strip() else "(no output)"
     if notes:
         text = "\n".join([text.removesuffix("\n"), *notes])
@@ -65,7 +73,7 @@ def _signal_name(number: int) -> str:
 
 
 def _start_in_background(context: Context, command: str) -> Result:
-    job = context.commands.start(context.call_id, command)
+    job = context.commands.start(context.call_id, command, context.confinement)
     log, ended = shlex.quote(job.log), shlex.quote(job.end_mark)
     return Result(
         f"Started in the background as process {job.pid}. It runs until the goal ends.\n"

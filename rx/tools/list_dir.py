@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from rx.core.events import Json
 from rx.tools.context import Context
-from rx.tools.files.paths import printable, resolve
+from rx.tools.files.paths import printable
 from rx.tools.result import Cancelled, Result, ToolError
 
 MOST_ENTRIES = 500
@@ -16,7 +16,7 @@ MOST_ENTRIES = 500
 
 def list_dir(context: Context, args: Json) -> Result:
     given = args.get("path") or "."
-    path = resolve(context.workspace, given)
+    path = context.locate(given)
     if not stat.S_ISDIR(os.stat(path).st_mode):
         raise ToolError(f"{printable(given)} is a file, not a folder. Use read_file.")
     return Result(listing(context, path))

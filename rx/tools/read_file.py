@@ -7,7 +7,7 @@ from rx.core.events import Json
 from rx.host.text import SAMPLE_BYTES, looks_binary
 from rx.tools.context import Context
 from rx.tools.files.lines import LineReader
-from rx.tools.files.paths import open_regular, printable, resolve
+from rx.tools.files.paths import open_regular, printable
 from rx.tools.files.seen import stamp_of
 from rx.tools.list_dir import listing
 from rx.tools.result import Result, ToolError, counted, size_text
@@ -27,7 +27,7 @@ _SIGNATURES = {
 
 
 def read_file(context: Context, args: Json) -> Result:
-    name, path = printable(args["path"]), resolve(context.workspace, args["path"])
+    name, path = printable(args["path"]), context.locate(args["path"])
     if os.path.isdir(path):
         return Result(f"{name} is a folder. It holds:\n{listing(context, path)}")
     first = max(1, args.get("offset", 1))

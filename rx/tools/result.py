@@ -15,6 +15,10 @@ class ToolError(Exception):
     """A fault that the model can act on. The message is the call's whole output."""
 
 
+class Refused(ToolError):
+    """The sandbox does not let a file tool use a path."""
+
+
 class Cancelled(Exception):
     """A long read noticed that its call was cancelled."""
 

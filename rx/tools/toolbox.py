@@ -11,6 +11,7 @@ from pathlib import Path
 
 from rx.core.events import Json, ToolFinished
 from rx.core.history import Call
+from rx.host.confinement import ConfinementFailed, Guard, Unconfined
 from rx.host.masking import Masker
 from rx.host.paths import make_private_dir
 from rx.tools.check import check
@@ -23,32 +24,35 @@ from rx.tools.files.saving import Saver
 from rx.tools.files.seen import SeenFiles
 from rx.tools.list_dir import list_dir
 from rx.tools.read_file import read_file
-from rx.tools.result import Cancelled, Result, ToolError
+from rx.tools.result import Cancelled, Refused, Result, ToolError
 from rx.tools.shell.commands import Commands
 from rx.tools.write_file import write_file
 
 OUTPUT_LIMIT = 24_000
 
-_TOOLS: dict[str, Callable[[Context, Json], Result]] = {
-    "exec": exec_command,
+Tool = Callable[[Context, Json], Result]
+_COMMAND_TOOLS: dict[str, Tool] = {"exec": exec_command, "check": check}
+_FILE_TOOLS: dict[str, Tool] = {
     "read_file": read_file,
     "write_file": write_file,
     "edit_file": edit_file,
     "list_dir": list_dir,
-    "check": check,
 }
+_TOOLS = _COMMAND_TOOLS | _FILE_TOOLS
 
 
 class WorkspaceTools:
-    def __init__(self, workspace: Path, scratch: Path, options: Json) -> None:
+    def __init__(
+        self, workspace: Path, scratch: Path, options: Json, guard: Guard | None = None
+    ) -> None:
         self._workspace = os.path.abspath(workspace)
         self._scratch = os.path.abspath(scratch)
-        self._options = options
+        self._options, self._guard = options, guard
         self._limit = max(500, options.get("output_limit") or OUTPUT_LIMIT)
         make_private_dir(Path(self._scratch))
-        hidden = options.get("hide_env") or ()
+        hidden, passed = options.get("hide_env") or (), options.get("pass_env") or ()
         self._masker = Masker.for_environment(hidden)
-        self._commands = Commands(self._workspace, self._scratch, hidden, self._masker)
+        self._commands = Commands(self._workspace, self._scratch, hidden, passed, self._masker)
         self._seen = SeenFiles(self._scratch)
         self._saver = Saver(self._scratch)
 
@@ -68,14 +72,24 @@ class WorkspaceTools:
             self._seen,
             self._saver,
             self._masker,
+            self._guard.confinement(call.id) if self._guard else Unconfined(),
         )
-        output, status, details = _carry_out(call, context)
+        output, status, details = self._watched(call, context)
         duration_ms = round((time.monotonic() - started) * 1000)
         details = {k: _loggable(v) if isinstance(v, str) else v for k, v in (details or {}).items()}
         # Output and files were masked before they were cut. This catches names, and the model's
         # own words in an error.
         output = self._masker.mask(_loggable(output))
         return ToolFinished(call.id, status, output, duration_ms, details)
+
+    def _watched(self, call: Call, context: Context) -> Result:
+        if self._guard is None:
+            return _carry_out(call, context)
+        result, changed = self._guard.watching(lambda: _carry_out(call, context))
+        if not changed:
+            return result
+        names = [self._masker.mask(_loggable(path)) for path in changed]
+        return result._replace(details={**(result.details or {}), "guarded_files_changed": names})
 
     def salvage(self, call_id: str) -> str:
         name = _file_name(call_id)
@@ -86,6 +100,8 @@ class WorkspaceTools:
 
     def close(self) -> None:
         self._commands.close()
+        if self._guard:
+            self._guard.close()
 
 
 def _carry_out(call: Call, context: Context) -> Result:
@@ -100,10 +116,14 @@ def _carry_out(call: Call, context: Context) -> Result:
                 f"The workspace {context.workspace} is gone. "
                 "The user can resume the goal with -C and its new place."
             )
+        if call.name in _FILE_TOOLS:
+            return context.confinement.with_files(lambda: _TOOLS[call.name](context, call.args))
         return _TOOLS[call.name](context, call.args)
     except Cancelled:
         return Result("Cancelled.", "cancelled")
-    except ToolError as error:
+    except Refused as error:
+        return Result(str(error), "denied", {"sandbox": context.masker.mask(str(error))})
+    except (ToolError, ConfinementFailed) as error:
         return Result(str(error), "error")
     except OSError as error:
         return Result(explain(error, call.args.get("path"), context.workspace), "error")

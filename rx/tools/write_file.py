@@ -8,14 +8,14 @@ from rx.host.text import decode_text, looks_binary
 from rx.tools.context import Context
 from rx.tools.files.diffing import short_diff
 from rx.tools.files.document import LARGEST_BYTES, Document
-from rx.tools.files.paths import open_regular, printable, resolve
+from rx.tools.files.paths import open_regular, printable
 from rx.tools.files.seen import stamp_of
 from rx.tools.result import Result, ToolError, counted
 
 
 def write_file(context: Context, args: Json) -> Result:
     given, content = args["path"], args["content"]
-    name, path = printable(given), resolve(context.workspace, given)
+    name, path = printable(given), context.locate(given, write=True)
     if given.endswith("/"):
         raise ToolError(f"{name} names a folder. Add a file name; missing folders are created.")
     lines = counted(content.count("\n") + (content[-1:] not in ("", "\n")), "line")

@@ -4,16 +4,17 @@ import math
 import os
 import signal
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Literal, NamedTuple
 
+from rx.host.confinement import Child, Confinement
 from rx.host.masking import MaskedStream, Masker
 from rx.tools.shell.capture import Capture
 from rx.tools.shell.live import LiveOutput
 from rx.tools.shell.logs import Logs
 from rx.tools.shell.roster import Roster
-from rx.tools.shell.spawning import Child, Spawner, reap_later
+from rx.tools.shell.spawning import Spawner, reap_later
 from rx.tools.shell.watching import Watch
 
 _POLL_S = 0.04
@@ -37,22 +38,28 @@ class Job(NamedTuple):
 
 class Commands:
     def __init__(
-        self, workspace: str, scratch: str, hide_env: Iterable[str], masker: Masker
+        self,
+        workspace: str,
+        scratch: str,
+        hide_env: Collection[str],
+        pass_env: Collection[str],
+        masker: Masker,
     ) -> None:
         self._roster, self._logs, self._masker = Roster(scratch), Logs(scratch), masker
-        self._spawner = Spawner(workspace, hide_env, self._roster, self._logs)
+        self._spawner = Spawner(workspace, hide_env, pass_env, self._roster, self._logs)
 
     def run(
         self,
         call_id: str,
         command: str,
+        confinement: Confinement,
         timeout_s: float | None,
         on_output: Callable[[str], None],
         cancelled: Callable[[], bool],
     ) -> Ran:
         """Run until the shell exits. If a callback raises, the command is left for `salvage`."""
         capture, live = Capture(self._logs.direct(call_id)), LiveOutput(on_output)
-        child, reader = self._spawner.command(call_id, command, report_exit=False)
+        child, reader = self._spawner.command(call_id, command, confinement, report_exit=False)
         watch = later_log = None
         try:
             watch = Watch(child, reader, MaskedStream(self._masker), capture, live)
@@ -92,8 +99,8 @@ class Commands:
         if capture.logged:
             self._logs.account(capture.logged)
 
-    def start(self, call_id: str, command: str) -> Job:
-        child, reader = self._spawner.command(call_id, command, report_exit=True)
+    def start(self, call_id: str, command: str, confinement: Confinement) -> Job:
+        child, reader = self._spawner.command(call_id, command, confinement, report_exit=True)
         reap_later(child)
         try:
             log = self._spawner.relay(call_id, reader)

@@ -4,16 +4,16 @@ import os
 import shlex
 import subprocess
 import threading
-from collections.abc import Iterable
+from collections.abc import Collection
 from contextlib import suppress
+from functools import cached_property
 
+from rx.host.confinement import Child, Confinement, Launch
 from rx.host.environment import command_environment, user_environment
 from rx.host.relaunch import rx_command
 from rx.tools.result import ToolError
 from rx.tools.shell.logs import RELAYED_BYTES, Logs
 from rx.tools.shell.roster import Roster
-
-Child = subprocess.Popen[bytes]
 
 _LONGEST_ARGUMENT = 100_000  # Linux refuses one of 128 KiB
 _IGNORING_SIGTERM = 'trap "" TERM; exec "$@"'  # a relay sees its writers out
@@ -21,17 +21,31 @@ _REPORT_EXIT = '"$@"; printf "\\n[exit code %s]\\n" "$?"'
 
 
 class Spawner:
-    def __init__(self, workspace: str, hide: Iterable[str], roster: Roster, logs: Logs) -> None:
+    def __init__(
+        self,
+        workspace: str,
+        hide: Collection[str],
+        passed: Collection[str],
+        roster: Roster,
+        logs: Logs,
+    ) -> None:
         self._workspace, self._roster, self._logs = workspace, roster, logs
-        self._hide = list(hide)
-        env = command_environment(self._hide) | {"PWD": workspace}
-        self._path = f"{env.get('PATH', '')}:{os.defpath}"
-        self._env = {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
-        bash = _find("bash", self._path)
-        # Without --norc, bash reads ~/.bashrc when it believes that sshd started it.
-        self._shell = [bash, "--norc"] if bash else ["/bin/sh"]
+        self._hide, self._passed = hide, passed
 
-    def command(self, call_id: str, command: str, *, report_exit: bool) -> tuple[Child, int]:
+    @cached_property
+    def _env(self) -> dict[bytes, bytes]:
+        env = command_environment(self._hide, self._passed) | {"PWD": self._workspace}
+        return {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
+
+    @cached_property
+    def _shell(self) -> list[str]:
+        bash = _find("bash", f"{os.fsdecode(self._env.get(b'PATH', b''))}:{os.defpath}")
+        # Without --norc, bash reads ~/.bashrc when it believes that sshd started it.
+        return [bash, "--norc"] if bash else ["/bin/sh"]
+
+    def command(
+        self, call_id: str, command: str, confinement: Confinement, *, report_exit: bool
+    ) -> tuple[Child, int]:
         """Start it with no input and no terminal. Returns the pipe that carries both streams."""
         if "\0" in command:
             raise ToolError("A command cannot hold a NUL character. Use printf '\\0' to make one.")
@@ -41,17 +55,10 @@ class Spawner:
         argv: list[str | bytes] = [*self._shell, "-c", script, os.path.basename(self._shell[0])]
         if report_exit:
             argv = ["/bin/sh", "-c", _REPORT_EXIT, "sh", *argv]
+        env = self._env | {self._roster.variable.encode(): call_id.encode()}
         reader, writer = os.pipe()
         try:
-            child = subprocess.Popen(
-                argv,
-                stdin=subprocess.DEVNULL,
-                stdout=writer,
-                stderr=writer,
-                cwd=self._workspace,
-                env=self._env | {self._roster.variable.encode(): call_id.encode()},
-                start_new_session=True,
-            )
+            child = confinement.start(Launch(argv, env, self._workspace, writer))
         except BaseException:
             os.close(reader)
             raise

@@ -5,10 +5,10 @@ import selectors
 import threading
 import time
 
+from rx.host.confinement import Child
 from rx.host.masking import MaskedStream
 from rx.tools.shell.capture import Capture
 from rx.tools.shell.live import LiveOutput
-from rx.tools.shell.spawning import Child
 
 _READ_BYTES = 1 << 16
 _LARGEST_PIPE_BYTES = 1 << 20

@@ -1,0 +1,1 @@
+"""Confines commands and file tools. docs/sandbox.md says what is promised."""

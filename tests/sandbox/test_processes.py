@@ -1,0 +1,71 @@
+"""What a command can learn from, and do to, rx and its own earlier jobs."""
+
+from tests.sandbox.machine import SECRET
+from tests.support.command import is_alive, until
+
+
+def test_secret_variables_need_pass_env_in_every_mode(machine):
+    values = {
+        "DEPLOY_TOKEN": "made-up-1",
+        "DB_PASSWORD": "made-up-2",
+        "OPENAI_API_KEY": "made-up-3",
+    }
+    machine.env |= values | {"COLOUR": "red"}
+    show = "echo ${DEPLOY_TOKEN+token} ${DB_PASSWORD+password} ${OPENAI_API_KEY+key} $COLOUR"
+    for mode in ("workspace", "off"):
+        machine.configure(sandbox=mode)
+        assert machine.ok(show) == "red"
+        machine.configure(sandbox=mode, pass_env=["DEPLOY_TOKEN"])
+        assert machine.ok(show) == "token red"
+
+
+def test_no_thread_of_the_worker_gives_away_its_environment_or_memory(machine):
+    machine.env["OPENAI_API_KEY"] = "made-up-key"
+    pid = machine.ok("echo $PPID")
+    assert machine.call("list_dir").status == "ok"
+    threads = machine.ok(f"ls /proc/{pid}/task").split()
+    assert len(threads) >= 3
+    for thread in threads:
+        for name in ("environ", "mem", "fd/0"):
+            assert "Permission denied" in machine.fails(f": < /proc/{thread}/{name}")
+    for path in ("/proc/self/environ", "/proc/thread-self/environ", f"/proc/{pid}/environ"):
+        assert machine.call("read_file", path=path).status == "denied"
+
+
+def test_the_relay_of_a_background_job_keeps_its_environment_too(machine):
+    machine.env["OPENAI_API_KEY"] = "made-up-key"
+    machine.sh("sleep 60", background=True)
+    children = f"$(cat /proc/{machine.worker_pid}/task/*/children)"
+    found = machine.ok(f"for p in {children}; do grep -c OPENAI /proc/$p/environ; done; true")
+    assert "Permission denied" in found
+    assert "1" not in found.split("\n")
+
+
+def test_later_calls_can_inspect_and_signal_earlier_jobs(machine):
+    first, second = (machine.sh("sleep 60", background=True).details["pid"] for _ in range(2))
+    machine.configure(unconfined_call="another")
+    assert machine.ok(f"readlink /proc/{first}/cwd") == str(machine.workspace)
+    machine.ok(f"kill -TERM -{first}")
+    machine.stop(crash=True)
+    machine.ok(f"kill -TERM -{second}")
+    until(lambda: not is_alive(first) and not is_alive(second))
+
+
+def test_an_approval_lifts_the_sandbox_for_one_call(machine):
+    machine.put(machine.home / ".ssh/key")
+    agent = machine.put(machine.outside / "agent", "")
+    machine.env |= {"SSH_AUTH_SOCK": str(agent), "OPENAI_API_KEY": "made-up-key"}
+    machine.configure(unconfined_call="approved")
+    command = "echo $SSH_AUTH_SOCK ${OPENAI_API_KEY+key}; cat ~/.ssh/key && touch ../outside/x"
+    assert str(agent) not in machine.fails(command)
+    lifted = machine.call("exec", "approved", command=command)
+    assert (lifted.status, lifted.output) == ("ok", f"{agent}\n{SECRET}")
+    machine.fails(command)
+
+
+def test_commands_hold_no_capability_that_outranks_the_sandbox(machine):
+    status = dict(line.split(":") for line in machine.ok("cat /proc/self/status").splitlines())
+    read_search, modules, raw_io, ptrace, admin, devices, perfmon = 2, 16, 17, 19, 21, 27, 38
+    for capability in (read_search, modules, raw_io, ptrace, admin, devices, perfmon):
+        assert not int(status["CapPrm"], 16) >> capability & 1
+    assert status["NoNewPrivs"].strip() == "1"
