@@ -7,7 +7,6 @@ import click
 
 from rx.app.options import resolve_folder
 from rx.app.transports import POOL_SCHEMES
-from rx.cli.arguments import POSITIVE
 from rx.cli.output.screen import say
 from rx.core.errors import StoreError, UsageError
 from rx.host.paths import state_dir
@@ -28,7 +27,7 @@ _DEFAULT_MAX_GOALS = 8
 @click.option(
     "--max-goals",
     metavar="N",
-    type=POSITIVE,
+    type=click.IntRange(min=1),
     help=f"Take no new goal while N are here. Default: {_DEFAULT_MAX_GOALS}.",
 )
 def worker(

@@ -16,7 +16,7 @@ SIGN_OF_LIFE_S = 0.5  # how often a relay that can't answer yet sends an empty l
 # The fields that a runner relies on. A `?` marks one that may be left out.
 _ANSWERS: dict[str, dict[str, type]] = {
     "opened": {"spool": str, "host": str, "workspace": str, "node?": str, "pool?": str},
-    "surveyed": {"instructions": list, "protected": dict},
+    "surveyed": {"instructions": list, "protected": dict, "protection?": dict},
     "output": {"call": str, "text": str},
     "notice": {"text": str},
     "result": {

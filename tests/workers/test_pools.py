@@ -71,7 +71,7 @@ def test_a_command_outlives_the_pool_worker_and_waits_for_that_one(site, rx, far
     assert "Goal" not in other.said
 
 
-def test_goals_spread_and_wait_for_room(rx, far, server, broker):
+def test_goals_spread_and_wait_for_room_even_through_a_restart(rx, far, server, broker):
     workers = [PoolWorker(far, broker.address(), "--max-goals", 1) for _ in range(2)]
     for worker in workers:
         worker.start(wait=False)
@@ -92,6 +92,9 @@ def test_goals_spread_and_wait_for_room(rx, far, server, broker):
     assert rx.finish(leaver).returncode == 130
     assert site.starts == 2
 
+    broker.kill()
+    assert "Trying again" in stayer.stderr.readline()
+    broker.start()
     site.release()
     assert [rx.finish(runner).returncode for runner in (*runners, stayer)] == [0, 0, 0]
     assert site.starts == 3
