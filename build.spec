@@ -2,6 +2,8 @@
 import sys
 from pathlib import Path
 
+from PyInstaller.utils.hooks import copy_metadata
+
 ROOT = Path(SPECPATH)
 SLIM = "--slim" in sys.argv[1:]
 
@@ -11,7 +13,7 @@ UNUSED = [
     "pkg_resources", "pydantic.mypy", "pydantic.v1", "pygments", "pytest", "rich", "setuptools",
     "tkinter",
 ]
-EXTRAS = ["gguf", "httpx2", "huggingface_hub", "nats", "numpy", "tqdm", "xllamacpp"]
+EXTRAS = ["gguf", "huggingface_hub", "nacl", "nats", "nkeys", "numpy", "tqdm", "xllamacpp"]
 
 # rx imports its commands by name, which PyInstaller cannot follow.
 files = [
@@ -25,6 +27,7 @@ modules = [
     if file.suffix == ".py"
 ]
 data = [(str(ROOT / file), str(file.parent)) for file in files if file.suffix != ".py"]
+data += copy_metadata("genai_prices")  # it looks its own version up when it is imported
 
 analysis = Analysis(
     [str(ROOT / "rx/__main__.py")],

@@ -12,10 +12,10 @@ def main() -> None:
             case ["_worker", spool]:
                 from pathlib import Path
 
-                from rx.tools.toolbox import WorkspaceTools
+                from rx.app.workshop import WORKSHOP
                 from rx.workers.daemon import serve_spool
 
-                serve_spool(Path(spool), WorkspaceTools)
+                serve_spool(Path(spool), WORKSHOP)
             case ["_relay", log, end_mark, *secret_names]:
                 from rx.tools.shell.relay import relay
 

@@ -5,62 +5,59 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from datetime import UTC, datetime
-from typing import NamedTuple, Protocol
+from functools import reduce
+from typing import NamedTuple
 
+from rx.advisers.budget import Budget
 from rx.advisers.checks import CheckProgress
 from rx.advisers.stuck import StuckDetector
+from rx.app import guarding
 from rx.app import settings as configure
+from rx.app.attendant import Attendant
+from rx.app.config.layers import Config
 from rx.app.home import Home
 from rx.app.options import Options
 from rx.app.record import WORKER_ATTACHED, GoalRecord, open_call
-from rx.app.transports import loggable_address, open_transport
+from rx.app.tally import now
+from rx.app.transports import POOL_SCHEMES, loggable_address, open_transport
 from rx.core import events as ev
-from rx.core.errors import RxError
-from rx.core.interrupt import Interrupt, Interrupted
+from rx.core.errors import RxError, UsageError
+from rx.core.interrupt import Interrupted
 from rx.core.journal import Journal
-from rx.core.ports import Adviser, DeltaKind, Model, OnDelta, StateStore
+from rx.core.ports import Adviser, Model, OnDelta, Subscriber
 from rx.core.prompt import Request
 from rx.core.runner import Ports, Runner
-from rx.tools.registry import validate
+from rx.core.state import fold
+from rx.host.masking import Masker
 from rx.workers.transport import Transport, Whereabouts
 
-_INBOX_POLL_S = 0.2
-
-
-class Observer(Protocol):
-    def recall(self, event: ev.Event) -> None:
-        """An event from before this process took the goal over."""
-
-    def show(self, event: ev.Event) -> None: ...
-
-    def delta(self, kind: DeltaKind, text: str) -> None: ...
-
-    def say(self, text: str) -> None:
-        """A notice that is not part of the log."""
-
-
-class Attendant(NamedTuple):
-    """Whoever started this process's work on a goal."""
-
-    observer: Observer
-    interrupt: Interrupt
-    wake: Callable[[], None] = lambda: None  # from any thread: break into the wait for a model
+_WATCH_S = 0.2
 
 
 class Driver:
     """The caller holds the goal's lock."""
 
-    def __init__(self, home: Home, goal: str, record: GoalRecord, attendant: Attendant) -> None:
-        self._home, self._goal, self._record, self._attendant = home, goal, record, attendant
+    def __init__(
+        self, home: Home, goal: str, record: GoalRecord, config: Config, attendant: Attendant
+    ) -> None:
+        self._home, self._goal, self._record = home, goal, record
+        self._config, self._attendant = config, attendant
         self._say, self._mirror = attendant.observer.say, home.mirror(goal)
-        self._complained = False
+        self._masker = Masker.for_environment()
+        self._state, self._complained = record.state, False
+        self._late_fault: UsageError | None = None
+        self._subscribers: list[Subscriber] = [
+            record.clearances.add,
+            record.tally.add,
+            self._mirror.append,
+            attendant.observer.show,
+        ]
         self._journal = Journal(
             home.store,
             goal,
             last_seq=record.last_seq,
-            now=_now,
-            subscribers=(self._mirror.append, attendant.observer.show),
+            now=now,
+            subscribers=self._subscribers,
             on_subscriber_error=self._complain,
         )
         self._whereabouts = Whereabouts(
@@ -74,35 +71,57 @@ class Driver:
         options: Options,
         messages: Sequence[ev.MessageAdded],
     ) -> ev.RunStopped:
-        interrupt, before = self._attendant.interrupt, self._record.state.settings
+        interrupt, letters = self._attendant.interrupt, self._journal.inbox()
         # A stop that was posted while nobody ran the goal is not meant for this run.
-        stale = [n for n, letter in self._journal.inbox() if isinstance(letter, ev.StopRequested)]
+        stale = [number for number, letter in letters if isinstance(letter, ev.StopRequested)]
+        is_answered = any(isinstance(letter, ev.ApprovalAnswered) for _, letter in letters)
         with ExitStack() as stack:
             stack.callback(self._mirror.close)
             settings, transport = self._start_worker(settings, options)
-            end_processes = before is None
+            end_processes = self._state.settings is None
             stack.callback(lambda: self._let_go(transport, end_processes))
             settings, model, advisers = self._open_model(stack, settings, options)
-            settings, last = self._meet_worker(transport, settings)
-            transport.configure(settings.options)
-            opening = [first, *([settings] if settings != before else []), *messages]
-            opening += [*configure.check_notice(settings, before), *last]
-            advisers = [*advisers, CheckProgress(settings.options["max_checks"]), StuckDetector()]
-            on_delta = self._attendant.observer.delta
-            ports = Ports(model, transport, interrupt, None, advisers, on_delta)
-            runner = Runner(self._journal, self._record.state, ports)
+            checks, budget = self._checks(settings, options), self._budget(settings)
+            stack.enter_context(
+                _watching(lambda: self._urgent_stop(stale, budget), self._attendant)
+            )
+            told = [*messages, *configure.check_notice(settings, self._state.settings)]
+            starts: list[ev.Payload] = [first]
+            if settings.options["worker"].startswith(POOL_SCHEMES):
+                # It may queue for long, and has to be there for `ls`, `stop` and `--detach`.
+                self._append([first, *self._if_changed(settings), *told])
+                starts, told = [], []
+            settings, arrival = self._meet_worker(transport, settings, is_logged=not starts)
+            tools = self._equip(transport, settings.options | checks)
+            gate = guarding.make_gate(settings.options, self._record.clearances, self._say)
+            opening = [*starts, *self._if_changed(settings), *told]
+            opening += [
+                *guarding.review_again(gate, self._state, is_answered=is_answered),
+                *arrival,
+            ]
+            advisers = [*advisers, *self._advisers(settings, budget)]
+            ports = Ports(model, tools, interrupt, gate, advisers, self._attendant.observer.delta)
             end_processes = False  # if the log fails, a running call is left for a resume
-            with _heeding_stops(self._home.store, self._goal, stale, self._attendant):
-                outcome = runner.run(opening, stale)
+            outcome = Runner(self._journal, self._state, ports).run(opening, stale)
             end_processes = interrupt.cancels_call and outcome.source != "worker"
-            return outcome
+        if self._late_fault:
+            raise self._late_fault
+        return outcome
+
+    def _append(self, events: Sequence[ev.Payload]) -> None:
+        self._state = reduce(fold, events, self._state)
+        self._journal.append(ev.MAIN, events)
+
+    def _if_changed(self, settings: ev.RunConfigured) -> list[ev.Payload]:
+        return [settings] if settings != self._state.settings else []
 
     def _start_worker(
         self, settings: ev.RunConfigured, options: Options
     ) -> tuple[ev.RunConfigured, Transport]:
-        address = options.worker or settings.options.get("worker", "local")
-        key = settings.options.get("worker_key") or f"{self._goal}-{os.urandom(8).hex()}"
-        chosen = settings.options | {"worker": loggable_address(address), "worker_key": key}
+        logged = settings.options.get("worker", "local")
+        address = configure.in_the_clear("worker", options.worker, logged, self._masker)
+        chosen = settings.options | {"worker": self._masker.mask(loggable_address(address))}
+        chosen.setdefault("worker_key", f"{self._goal}-{os.urandom(8).hex()}")
         folder, interrupt = self._home.goal_folder(self._goal), self._attendant.interrupt
         transport = open_transport(address, folder, chosen, self._whereabouts, interrupt, self._say)
         return replace(settings, options=chosen), transport
@@ -113,37 +132,82 @@ class Driver:
         interrupt = self._attendant.interrupt
         if interrupt.stop and settings.model:  # only here to wind the goal down
             return settings, _NoModel(interrupt.stop), ()
-        from rx.models.choice import ModelChoice
-        from rx.models.connect import open_model
-
-        choice = ModelChoice(
-            options.model,
-            options.base_url,
-            options.tool_mode or "auto",
-            options.context_window,
-            options.effort,
-        )
+        choice = options.model, options.base_url, options.tool_mode or "auto"
         with interrupt.breakable():
-            opened = open_model(choice, recorded=settings.model or None, say=self._say)
+            from rx.models.choice import ModelChoice
+            from rx.models.connect import open_model
+
+            chosen = ModelChoice(*choice, options.context_window, options.effort)
+            opened = open_model(chosen, recorded=settings.model or None, say=self._say)
             connection = stack.enter_context(opened)
-        model = _Validated(connection.model)
+        model = guarding.GuardedModel(connection.model, self._masker)
         return configure.with_model(settings, connection.spec), model, connection.advisers
 
     def _meet_worker(
-        self, transport: Transport, settings: ev.RunConfigured
+        self, transport: Transport, settings: ev.RunConfigured, *, is_logged: bool
     ) -> tuple[ev.RunConfigured, list[ev.Payload]]:
         try:
             place = transport.attach()
-            if configure.needs_survey(settings):
-                survey = transport.survey(settings.options["protect"])
-                settings = configure.with_survey(settings, survey, self._say)
+            protect = [] if "protected" in settings.options else settings.options["protect"]
+            survey = transport.survey(protect, settings.options)
+            settings = configure.with_survey(settings, survey, self._masker, self._say)
         except Interrupted as absent:
             return settings, [absent.stop]
+        except UsageError as fault:
+            if not is_logged:
+                raise
+            self._late_fault = fault  # raised once the goal is parked, or it would look crashed
+            return settings, [ev.StopRequested("waiting", str(fault), "worker")]
         # An open call is asked after in the spool that the log names, before any move is logged.
-        if self._whereabouts.holds(place) or open_call(self._record.state):
+        if self._whereabouts.holds(place) or open_call(self._state):
             return settings, []
         self._whereabouts.logged = place
         return settings, [_attached(place)]
+
+    def _checks(self, settings: ev.RunConfigured, options: Options) -> ev.Json:
+        if not settings.check or self._attendant.interrupt.stop:
+            return {}
+        check = configure.in_the_clear("check", options.check, settings.check, self._masker)
+        return {"unmasked_checks": {settings.check: check}} if check != settings.check else {}
+
+    def _equip(self, transport: Transport, options: ev.Json) -> guarding.GuardedTools:
+        transport.configure(options)
+        return guarding.GuardedTools(transport, options, self._record.clearances, self._masker)
+
+    def _budget(self, settings: ev.RunConfigured) -> Budget | None:
+        if self._attendant.interrupt.stop:
+            return None
+        budget = guarding.make_budget(settings, self._config, self._record.tally, self._say)
+        if budget:
+            for event in self._home.store.read(self._goal):
+                budget.add(event)
+            if budget.unpriced:
+                raise guarding.unknown_price(budget.unpriced)
+            self._subscribers.append(budget.add)
+        return budget
+
+    def _advisers(self, settings: ev.RunConfigured, budget: Budget | None) -> list[Adviser]:
+        def has_mail() -> bool:
+            return any(not isinstance(m, ev.MessageAdded) for _, m in self._journal.inbox())
+
+        def on_waiting(text: str) -> None:
+            self.notify("waiting", text, settings)
+
+        asker = guarding.Asker(self._attendant, self._record.clearances, has_mail, on_waiting)
+        heuristics: list[Adviser] = [CheckProgress(settings.options["max_checks"]), StuckDetector()]
+        return [*heuristics, *([budget] if budget else []), asker]
+
+    def _urgent_stop(self, stale: Sequence[int], budget: Budget | None) -> ev.StopRequested | None:
+        for number, letter in self._journal.inbox():
+            if isinstance(letter, ev.StopRequested) and number not in stale:
+                return letter
+        return budget.out_of_time() if budget else None
+
+    def notify(self, reason: str, summary: str, settings: ev.RunConfigured) -> None:
+        if command := self._config.notify:
+            from rx.app.notifying import notify
+
+            notify(command, self._goal, reason, summary, settings.options["workspace"], self._say)
 
     def _let_go(self, transport: Transport, end_processes: bool) -> None:
         if not transport.close(end_processes=end_processes) and self._whereabouts.logged:
@@ -158,24 +222,8 @@ class Driver:
             self._say(f"An event was stored, but could not be shown or mirrored: {error}")
 
 
-def _now() -> str:
-    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
 def _attached(place: ev.Json) -> ev.Other:
     return ev.Other(WORKER_ATTACHED, place)
-
-
-class _Validated(NamedTuple):
-    """Holds each proposed call to its tool's schema, so that the verdict is logged with it."""
-
-    model: Model
-
-    def reply(self, request: Request, on_delta: OnDelta) -> ev.ModelReplied | ev.ModelFailed:
-        reply = self.model.reply(request, on_delta)
-        if isinstance(reply, ev.ModelFailed) or reply.cut_off:
-            return reply
-        return replace(reply, calls=[validate(call, request.tools) for call in reply.calls])
 
 
 class _NoModel(NamedTuple):
@@ -186,19 +234,18 @@ class _NoModel(NamedTuple):
 
 
 @contextmanager
-def _heeding_stops(
-    store: StateStore, goal: str, stale: Sequence[int], attendant: Attendant
+def _watching(
+    urgent: Callable[[], ev.StopRequested | None], attendant: Attendant
 ) -> Iterator[None]:
-    """The runner reads its inbox between steps. A stop can't wait that long."""
+    """The runner looks up only between steps. `rx stop` and the time limit can't wait that long."""
     over = threading.Event()
 
     def watch() -> None:
-        while not over.wait(_INBOX_POLL_S):
+        while not over.wait(_WATCH_S):
             with suppress(RxError):
-                for number, letter in store.inbox(goal):
-                    if isinstance(letter, ev.StopRequested) and number not in stale:
-                        attendant.interrupt.request(letter)
-                        attendant.wake()
+                if stop := urgent():
+                    attendant.interrupt.request(stop)
+                    attendant.wake()
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()

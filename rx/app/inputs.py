@@ -7,6 +7,7 @@ from typing import BinaryIO
 
 from rx.core.errors import UsageError
 from rx.core.events import MessageAdded
+from rx.host.masking import Masker
 from rx.host.text import decode_text, looks_binary
 
 STDIN = "-"
@@ -22,17 +23,19 @@ def read_inputs(text: str | None, attach: Sequence[str]) -> tuple[str | None, li
         text = decode_text(os.fsencode(text)) if _has_raw_bytes(text) else text
     if text is not None and not text.strip():
         raise UsageError('The text is empty. Say what you want, as in: rx "make the tests pass"')
-    return text and text.strip(), [_attachment(name) for name in attach]
+    mask = Masker.for_environment().mask
+    attachments = [MessageAdded(mask(_attachment(name)), "attachment") for name in attach]
+    return text and mask(text.strip()), attachments
 
 
 def _has_raw_bytes(text: str) -> bool:
     return any("\udc80" <= character <= "\udcff" for character in text)
 
 
-def _attachment(name: str) -> MessageAdded:
+def _attachment(name: str) -> str:
     text = _read(name).rstrip("\n")
     shown = "standard input" if name == STDIN else os.fsencode(name).decode(errors="replace")
-    return MessageAdded(f'<attachment name="{shown}">\n{text}\n</attachment>', "attachment")
+    return f'<attachment name="{shown}">\n{text}\n</attachment>'
 
 
 def _read(name: str) -> str:

@@ -3,13 +3,19 @@
 import math
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from rx.core.errors import UsageError
 
-DEFAULT_MAX_STEPS = 100
-DEFAULT_MAX_CHECKS = 3
+DEFAULTS: dict[str, Any] = {
+    "max_steps": 100,
+    "max_checks": 3,
+    "sandbox": "workspace",
+    "approvals": "risky",
+}
+NEED_A_CHECK = ("check_first", "check_timeout", "max_checks", "protect")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
@@ -21,24 +27,173 @@ class Options(NamedTuple):
     effort: str | None = None
     workspace: str | None = None
     worker: str | None = None
+    attach: tuple[str, ...] = ()
     check: str | None = None
-    check_first: bool = False
+    check_first: bool | None = None
     check_timeout: float | None = None
     max_checks: int | None = None
     protect: tuple[str, ...] = ()
     max_steps: int | None = None
+    max_total_tokens: int | None = None
+    max_cost: float | None = None
+    max_time: float | None = None
+    sandbox: str | None = None
+    no_net: bool | None = None
+    allow_write: tuple[str, ...] = ()
+    allow_read: tuple[str, ...] = ()
+    pass_env: tuple[str, ...] = ()
+    approvals: str | None = None
+    allow: tuple[str, ...] = ()
+    deny: tuple[str, ...] = ()
+    detach: bool | None = None
+    json: bool | None = None
+    quiet: bool | None = None
 
 
-def parse_duration(text: str) -> float:
-    """Seconds, from `90`, `90s`, `1.5h` or `1h30m`."""
-    number = r"\d{1,12}(?:\.\d{1,12})?"
-    compact = text.strip().lower().replace(" ", "")
+# A reader takes a flag's text or a config file's value, and raises ValueError with the right form.
+Reader = Callable[[Any], Any]
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("must be a text in quotes")
+    # An empty check would pass, and an empty -C would mean here: usually an unset shell variable.
+    if not value.strip():
+        raise ValueError("is empty. Give it a value, or leave it out")
+    if re.search("[\0\ud800-\udfff]", value):
+        raise ValueError("is not valid UTF-8 text. Check the encoding")
+    return value
+
+
+def file_name(value: Any) -> str:
+    return value if isinstance(value, str) and value and "\0" not in value else text(value)
+
+
+def switch(value: Any) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("must be true or false, without quotes")
+    return value
+
+
+def whole_number(value: Any, least: int = 1) -> int:
+    digits = str(value).replace("_", "") if type(value) in (str, int) else ""
+    if not (re.fullmatch("[0-9]{1,15}", digits) and int(digits) >= least):
+        raise ValueError(f"must be a whole number, {least} or more")
+    return int(digits)
+
+
+def dollars(value: Any, *, may_be_free: bool = False) -> float:
+    try:
+        amount = float(str(value).removeprefix("$"))
+    except ValueError:
+        amount = math.nan
+    if not (0 <= amount < math.inf and (amount or may_be_free)):
+        raise ValueError("must be an amount of US dollars, such as 2.50")
+    return amount
+
+
+def seconds(value: Any) -> float:
+    """From `90`, `90s`, `1.5h` or `1h30m`."""
+    number, compact = r"[0-9]{1,12}(?:\.[0-9]{1,12})?", str(value).lower().replace(" ", "")
     if re.fullmatch(number, compact):
         return float(compact)
     part = rf"({number})(ms|[smhdw])"
     if not re.fullmatch(f"(?:{part})+", compact):
-        raise UsageError(f"{text!r} is not a duration. Write it like 90s, 10m, 1h30m or 7d.")
+        raise ValueError("is not a duration. Write it like 90s, 10m, 1h30m or 7d")
     return math.fsum(float(n) * _SECONDS[unit] for n, unit in re.findall(part, compact))
+
+
+def _time_limit(value: Any) -> float:
+    if not (limit := seconds(value)):
+        raise ValueError("must be above zero. Leave it out for no limit")
+    return limit
+
+
+def _variable(value: Any) -> str:
+    if not re.fullmatch(r"[A-Za-z_][\w.-]*", text(value), re.ASCII):
+        raise ValueError("takes a variable's name, without `$` or a value")
+    return str(value)
+
+
+class Option(NamedTuple):
+    read: Reader
+    metavar: str
+    help: str
+    short: str = ""
+    choices: tuple[str, ...] = ()
+
+
+def _choice(choices: tuple[str, ...], help: str) -> Option:
+    def read(value: Any) -> Any:
+        if value not in choices:
+            raise ValueError(f"must be {', '.join(choices[:-1])} or {choices[-1]}")
+        return value
+
+    return Option(read, "|".join(choices), help, choices=choices)
+
+
+# One row an option. Flags, config keys and their checks all come from here.
+OPTIONS: dict[str, Option] = {
+    "model": Option(text, "[PROVIDER:]NAME", "The model.", "-m"),
+    "base_url": Option(text, "URL", "The model's server."),
+    "tool_mode": _choice(("auto", "native", "envelope"), "How the model calls tools."),
+    "context_window": Option(whole_number, "N", "The model's window, in tokens."),
+    "effort": _choice(("low", "medium", "high"), "How hard a reasoning model thinks."),
+    "workspace": Option(text, "DIR", "Where to work. Default: this folder.", "-C"),
+    "worker": Option(
+        text,
+        "WHERE",
+        "Where tools run: local (the default), inline, ssh://HOST/DIR, cmd:COMMAND or "
+        "nats://HOST:PORT/POOL.",
+    ),
+    "attach": Option(file_name, "FILE|-", "Put a text file before the model."),
+    "check": Option(text, "COMMAND", "The goal is met only once this exits with 0."),
+    "check_first": Option(switch, "", "Finish at once if the check already passes."),
+    "check_timeout": Option(_time_limit, "DURATION", "Fail a check that takes longer."),
+    "max_checks": Option(whole_number, "N", "Give up after N failures with the same output."),
+    "protect": Option(text, "GLOB", "Fail the check if these files change."),
+    "max_steps": Option(whole_number, "N", "The most replies since your latest message."),
+    "max_total_tokens": Option(whole_number, "N", "The goal's budget of tokens, in and out."),
+    "max_cost": Option(dollars, "USD", "The goal's budget of money."),
+    "max_time": Option(_time_limit, "DURATION", "The goal's budget of time, such as 1h30m."),
+    "sandbox": _choice(("workspace", "read-only", "off"), "Where commands and tools may write."),
+    "no_net": Option(switch, "", "Keep commands off the network."),
+    "allow_write": Option(text, "DIR", "Let the sandbox write there too."),
+    "allow_read": Option(text, "PATH", "Let the sandbox read these credentials."),
+    "pass_env": Option(_variable, "NAME", "Give commands this secret-looking variable."),
+    "approvals": _choice(
+        ("risky", "all", "deny", "auto"),
+        "Which calls wait for you. deny and auto refuse or approve the risky ones unasked.",
+    ),
+    "allow": Option(text, "PATTERN", "Run matching calls unasked: 'git push*', or TOOL:GLOB."),
+    "deny": Option(text, "PATTERN", "Refuse matching calls, whatever else allows them."),
+    "detach": Option(switch, "", "Print the goal's ID, and go on in the background."),
+    "json": Option(switch, "", "Print the log's lines."),
+    "quiet": Option(switch, "", "Print only the final answer.", "-q"),
+}
+LISTS = {name for name, default in Options._field_defaults.items() if default == ()}
+VARIABLES = {name: f"RX_{name.upper()}" for name in ("model", "base_url", "worker", "sandbox")}
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def read_option(name: str, value: Any, shown_as: str) -> Any:
+    read = OPTIONS[name].read
+    try:
+        if name not in LISTS:
+            return read(value)
+        return tuple(map(read, value if isinstance(value, list | tuple) else [value]))
+    except ValueError as error:
+        raise UsageError(f"{shown_as} {error}.") from error
+
+
+def parse_duration(given: str) -> float:
+    try:
+        return seconds(given)
+    except ValueError as error:
+        raise UsageError(f"{given!r} {error}.") from error
 
 
 def resolve_folder(given: str | None) -> Path:
@@ -55,27 +210,8 @@ def resolve_folder(given: str | None) -> Path:
     return Path(path)
 
 
-def check_options(options: Options, check: str | None) -> None:
+def require_check(options: Options, check: str | None) -> None:
     """`check` is the one in force: the option's, or on a resume the recorded one."""
-    for name, value in options._asdict().items():
-        for text in value if isinstance(value, tuple) else [value]:
-            if isinstance(text, str):
-                _check_text(f"--{name.replace('_', '-')}", text)
-    if options.check_timeout is not None and options.check_timeout <= 0:
-        raise UsageError("--check-timeout must be above zero. Leave it out for no time-out.")
-    for name in ("check_first", "check_timeout", "max_checks", "protect"):
+    for name in NEED_A_CHECK:
         if getattr(options, name) and not check:
-            flag = name.replace("_", "-")
-            raise UsageError(
-                f"--{flag} works with a check, and there is none. Add --check COMMAND."
-            )
-
-
-def _check_text(flag: str, text: str) -> None:
-    # An empty check would pass, and an empty -C would mean here: usually an unset shell variable.
-    if not text.strip():
-        raise UsageError(f"{flag} is empty. Give it a value, or leave it out.")
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise UsageError(f"{flag} is not valid UTF-8. Check the terminal's encoding.") from error
+            raise UsageError(f"{flag_of(name)} needs a check. Add --check COMMAND.")

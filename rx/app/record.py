@@ -1,14 +1,17 @@
 """Folds a stored goal back into what is needed to go on with it."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 
+from rx.app.clearances import Clearances
+from rx.app.tally import Tally
 from rx.core.errors import ImpossibleEvent, StoreError
 from rx.core.events import MAIN, Event, Json, RunConfigured
 from rx.core.history import Call
 from rx.core.state import DONE, FINAL, State, fold
 
 WORKER_ATTACHED = "worker.attached"
+CLOSED_OUTPUT = "closed output"
+_LEAVE_JOBS = ("SIGHUP", CLOSED_OUTPUT, "worker")  # the sources of stops that end no process
 
 
 class GoalRecord:
@@ -17,6 +20,8 @@ class GoalRecord:
         self.last: Event | None = None
         self.stop: Event | None = None  # main's latest `run.stopped`
         self.place: Json = {}
+        self.tally, self.clearances = Tally(), Clearances()
+        self._has_jobs = False  # started in the background, and not known to the model as ended
 
     def absorb(self, events: Iterable[Event]) -> Iterator[Event]:
         """Fold events as they pass, so that one reading of a long log serves several readers."""
@@ -25,18 +30,32 @@ class GoalRecord:
                 if event.seq != self.last_seq + 1:
                     raise ImpossibleEvent(f"event {self.last_seq + 1} is missing")
                 if event.run == MAIN:
-                    self.state = fold(self.state, event.payload)
+                    self._follow_main(event)
+                self.tally.add(event)
+                self.clearances.add(event)
             except (ImpossibleEvent, LookupError, TypeError, AttributeError) as error:
                 raise StoreError(
                     f"The log of goal {event.goal} is damaged at seq {event.seq}: {error}. "
                     f"`rx log {event.goal}` still shows it; start a new goal to go on."
                 ) from error
             self.last = event
-            if event.run == MAIN and event.type == WORKER_ATTACHED:
-                self.place = event.data
-            elif event.run == MAIN and event.type == "run.stopped":
-                self.stop = event
             yield event
+
+    def _follow_main(self, event: Event) -> None:
+        if event.type == "tool.finished":
+            self._has_jobs = self._has_jobs or "log" in event.data.get("details", ())
+        elif event.type == "goal.resumed" and self.jobs_were_ended:
+            self._has_jobs = False
+        elif event.type == WORKER_ATTACHED:
+            self.place = event.data
+        elif event.type == "run.stopped":
+            self.stop = event
+        self.state = fold(self.state, event.payload)
+
+    @property
+    def jobs_were_ended(self) -> bool:
+        stopped = self.state.stopped
+        return self._has_jobs and stopped is not None and stopped.source not in _LEAVE_JOBS
 
     @classmethod
     def of(cls, events: Iterable[Event]) -> "GoalRecord":
@@ -60,35 +79,13 @@ class GoalRecord:
         return self.state.stopped is not None and self.state.stopped.reason in FINAL
 
 
+def near_workspace(options: Json) -> str | None:
+    """The folder that a run's tools work in, if that is on this machine."""
+    return options.get("workspace") if options.get("worker") in ("local", "inline") else None
+
+
 def open_call(state: State) -> Call | None:
     """The call that a worker may be running."""
     active = state.checking or state.active
     cleared = active and active.clearance == "allow" and active.call.name != DONE
     return active.call if active and cleared else None
-
-
-class Tally:
-    """A goal's totals, over all of its runs. Time spent stopped or dead is not counted."""
-
-    def __init__(self) -> None:
-        self.steps = self.input_tokens = self.output_tokens = self.replies_without_usage = 0
-        self._seconds, self._since, self._until = 0.0, "", ""
-
-    def add(self, event: Event) -> None:
-        if event.type == "model.replied":
-            usage = event.data.get("usage") or {}
-            self.steps += 1
-            self.input_tokens += usage.get("input_tokens") or 0
-            self.output_tokens += usage.get("output_tokens") or 0
-            self.replies_without_usage += usage.get("input_tokens") is None
-        elif event.run == MAIN and event.type in ("goal.started", "goal.resumed"):
-            self._seconds, self._since = self.seconds, event.at
-        self._until = event.at
-
-    @property
-    def seconds(self) -> float:
-        try:
-            spell = datetime.fromisoformat(self._until) - datetime.fromisoformat(self._since)
-        except (ValueError, TypeError):
-            return self._seconds
-        return self._seconds + max(spell.total_seconds(), 0)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -20,7 +21,7 @@ Say = Callable[[str], None]
 
 
 class Removal(NamedTuple):
-    kind: str  # goal, or leftover: a start that was killed before its first event
+    kind: str  # goal; leftover, of a start that was killed early; spool, of a goal from elsewhere
     id: str
     bytes: int
 
@@ -77,8 +78,32 @@ def collect_garbage(
             if not dry_run:
                 _remove(home, name, say)
             yield Removal("leftover", name, size)
+    if older_than_s is not None:
+        yield from _collect_spools(home.folder / "spools", older_than_s, dry_run=dry_run)
     if not dry_run:
         home.store.shrink()
+
+
+def _collect_spools(spools: Path, older_than_s: float, *, dry_run: bool) -> Iterator[Removal]:
+    """Those that `rx worker` kept here. To lose one costs its goal at most an `unknown`."""
+    from rx.app.toolbox import make_toolbox
+    from rx.workers.spool import Spool
+
+    for spool in map(Spool, sorted(spools.glob("*/"))):
+        with suppress(OSError):
+            used = max(path.lstat().st_mtime for path in (spool.folder, *spool.folder.iterdir()))
+            if time.time() - used < older_than_s or spool.lock.holder() is not None:
+                continue
+            size = _size(spool.folder)
+            if not dry_run:
+                if not spool.lock.acquire():
+                    continue
+                try:
+                    make_toolbox(spool.folder, spool.scratch, {}).close()
+                    shutil.rmtree(spool.folder)
+                finally:
+                    spool.lock.release()
+            yield Removal("spool", spool.folder.name, size)
 
 
 def _unknown_folders(home: Home) -> list[str]:

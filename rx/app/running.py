@@ -7,18 +7,24 @@ from dataclasses import replace
 from pathlib import Path
 
 from rx.app import settings as configure
-from rx.app.driver import Attendant, Driver
+from rx.app.attendant import Attendant
+from rx.app.config.layers import Config, load_config
+from rx.app.driver import Driver
 from rx.app.home import Home, new_id
-from rx.app.options import Options, check_options, resolve_folder
-from rx.app.record import GoalRecord
-from rx.app.transports import HERE
+from rx.app.options import Options, require_check, resolve_folder
+from rx.app.record import GoalRecord, near_workspace
 from rx.core import events as ev
 from rx.core.errors import GoalBusy, StoreError, UsageError
+from rx.host.masking import Masker
+
+_JOBS_ENDED = ev.MessageAdded(
+    "The goal was stopped for a while, which ended its background commands.", "resume"
+)
 
 
 def check_start(wanted_id: str | None, options: Options) -> str:
     """The new goal's ID. Faults show here, before anything is read, asked or downloaded."""
-    check_options(options, options.check)
+    require_check(options, options.check)
     _existing(resolve_folder(options.workspace), "Create it, or name another with -C.")
     return new_id(wanted_id)
 
@@ -29,33 +35,39 @@ def start_goal(
     text: str,
     attachments: Sequence[ev.MessageAdded],
     options: Options,
+    config: Config,
     attendant: Attendant,
 ) -> ev.RunStopped:
     workspace = resolve_folder(options.workspace)
-    settings = configure.with_options(configure.initial_settings(options), options)
-    settings = _with_workspace(settings, workspace)
-    folder = home.goal_folder(goal)
+    settings = _settings(configure.initial_settings(options), options, workspace)
+    with ExitStack() as stack:
+        _claim_id(stack, home, goal)
+        driver = Driver(home, goal, GoalRecord(), config, attendant)
+        try:
+            started = ev.GoalStarted(text, str(workspace))
+            outcome = driver.drive(started, settings, options, attachments)
+        except BaseException:
+            if not home.mirror(goal).path.exists() and not _is_stored(home, goal):
+                shutil.rmtree(home.goal_folder(goal), ignore_errors=True)
+            raise
+    # With the lock released, so that the hook can answer or resume the goal.
+    driver.notify(outcome.reason, outcome.summary, settings)
+    return outcome
+
+
+def _claim_id(stack: ExitStack, home: Home, goal: str) -> None:
     in_use = UsageError(
         f"The ID {goal} is in use. Go on with `rx resume {goal}`, or choose another --id."
     )
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(home.store.lock(goal))
-        except GoalBusy as error:
-            raise in_use from error
-        if home.get(goal):
-            raise in_use
-        if home.mirror(goal).path.exists():
-            raise UsageError(f"{folder} holds a log that the store lacks. Choose another --id.")
-        try:
-            driver = Driver(home, goal, GoalRecord(), attendant)
-            return driver.drive(
-                ev.GoalStarted(text, str(workspace)), settings, options, attachments
-            )
-        except BaseException:
-            if not home.mirror(goal).path.exists() and not _is_stored(home, goal):
-                shutil.rmtree(folder, ignore_errors=True)
-            raise
+    try:
+        stack.enter_context(home.store.lock(goal))
+    except GoalBusy as error:
+        raise in_use from error
+    if home.get(goal):
+        raise in_use
+    if home.mirror(goal).path.exists():
+        folder = home.goal_folder(goal)
+        raise UsageError(f"{folder} holds a log that the store lacks. Choose another --id.")
 
 
 def resume_goal(
@@ -67,26 +79,30 @@ def resume_goal(
 ) -> ev.RunStopped:
     with home.store.lock(goal):
         record = load_goal(home, goal, attendant)
-        check_options(options, options.check or record.settings.check)
-        waiting = [letter for _, letter in home.store.inbox(goal)]
-        said = messages or any(isinstance(letter, ev.MessageAdded) for letter in waiting)
-        if record.finished and record.stop and record.state.stopped and not said:
+        stopped, recorded = record.state.stopped, record.settings
+        require_check(options, options.check or recorded.check)
+        heard = [*messages, *(letter for _, letter in home.store.inbox(goal))]
+        user_spoke = any(isinstance(m, ev.MessageAdded) and m.source == "user" for m in heard)
+        if record.finished and record.stop and stopped and not user_spoke:
+            if messages:
+                raise UsageError(f'Goal {goal} has finished. Add a message: rx resume {goal} "..."')
             attendant.observer.show(record.stop)
-            return record.state.stopped
-        if record.finished and messages and not any(m.source == "user" for m in messages):
-            raise UsageError(
-                f'Goal {goal} has finished. Say what to do next: rx resume {goal} "..."'
-            )
-        settings = configure.with_options(record.settings, options)
-        workspace = resolve_folder(options.workspace or settings.options["workspace"])
-        if (options.worker or settings.options["worker"]) in HERE:
+            return stopped
+        workspace = resolve_folder(options.workspace or recorded.options["workspace"])
+        if near_workspace(
+            recorded.options | ({"worker": options.worker} if options.worker else {})
+        ):
             _existing(workspace, f"If it has moved, name its new place: rx resume {goal} -C DIR")
-        settings = _with_workspace(settings, workspace)
-        if record.state.stopped and record.state.stopped.verified:
+        settings = _settings(recorded, options, workspace)
+        if stopped and stopped.verified:
             # They were intact when the check passed, so any change since then is the user's.
             settings.options.pop("protected", None)
-        driver = Driver(home, goal, record, attendant)
-        return driver.drive(ev.GoalResumed(), settings, options, messages)
+        if record.jobs_were_ended:
+            messages = [_JOBS_ENDED, *messages]
+        driver = Driver(home, goal, record, load_config(workspace, lambda text: None), attendant)
+        outcome = driver.drive(ev.GoalResumed(), settings, options, messages)
+    driver.notify(outcome.reason, outcome.summary, settings)
+    return outcome
 
 
 def load_goal(home: Home, goal: str, attendant: Attendant) -> GoalRecord:
@@ -112,17 +128,18 @@ def load_goal(home: Home, goal: str, attendant: Attendant) -> GoalRecord:
     return record
 
 
-def _existing(workspace: Path, next_step: str) -> Path:
+def _existing(workspace: Path, next_step: str) -> None:
     try:
         if workspace.is_dir():
-            return workspace
+            return
         fault = "is not a folder" if workspace.exists() else "does not exist"
     except OSError as error:
         fault = f"can't be reached ({error.strerror})"
     raise UsageError(f"The workspace {workspace} {fault}. {next_step}")
 
 
-def _with_workspace(settings: ev.RunConfigured, workspace: Path) -> ev.RunConfigured:
+def _settings(before: ev.RunConfigured, options: Options, workspace: Path) -> ev.RunConfigured:
+    settings = configure.with_options(before, options, Masker.for_environment())
     return replace(settings, options=settings.options | {"workspace": str(workspace)})
 
 

@@ -1,10 +1,13 @@
 """Turns options into a run's settings, and into the messages that go with them."""
 
+import os
 from collections.abc import Callable
 from dataclasses import replace
 
-from rx.app.options import DEFAULT_MAX_CHECKS, DEFAULT_MAX_STEPS, Options
+from rx.app.options import DEFAULTS, Options, flag_of
+from rx.core.errors import UsageError
 from rx.core.events import Json, MessageAdded, RunConfigured
+from rx.host.masking import Masker
 from rx.tools.registry import default_specs
 from rx.workers.transport import Survey
 
@@ -14,35 +17,70 @@ SYSTEM = (
     "Look before you change things, and read each result before you go on. "
     "When the goal is met, call `done`. If it cannot be met, call `done` with success false."
 )
+_REPLACED = (
+    "max_checks",
+    "max_total_tokens",
+    "max_cost",
+    "max_time",
+    "sandbox",
+    "no_net",
+    "approvals",
+)
+_GATHERED = ("allow_write", "allow_read", "pass_env", "allow", "deny")
 
 
 def initial_settings(options: Options) -> RunConfigured:
-    defaults = {"max_checks": DEFAULT_MAX_CHECKS, "protect": [], "check_timeout_s": None}
+    usual: Json = {name: DEFAULTS.get(name) for name in _REPLACED}
+    usual |= {name: [] for name in (*_GATHERED, "protect")}
+    usual |= {"check_timeout_s": None, "no_net": False, "sandbox_demanded": False}
     return RunConfigured(
         SYSTEM,
         default_specs(),
         model={},
-        max_steps=DEFAULT_MAX_STEPS,
-        check_first=options.check_first,
-        options=defaults,
+        max_steps=DEFAULTS["max_steps"],
+        check_first=bool(options.check_first),
+        gated=True,
+        options=usual,
     )
 
 
-def with_options(settings: RunConfigured, options: Options) -> RunConfigured:
-    chosen: Json = {
-        "max_checks": options.max_checks,
-        "check_timeout_s": options.check_timeout,
-        "protect": list(options.protect) or None,
-    }
+def with_options(settings: RunConfigured, options: Options, masker: Masker) -> RunConfigured:
+    if options.allow or options.deny:
+        from rx.guards.policy.patterns import check_pattern
+
+        for pattern in (*options.allow, *options.deny):
+            check_pattern(pattern, [tool["name"] for tool in settings.tools])
+    chosen: Json = {name: getattr(options, name) for name in _REPLACED}
+    chosen |= {"check_timeout_s": options.check_timeout, "protect": list(options.protect) or None}
+    chosen |= {"sandbox_demanded": options.sandbox and options.sandbox != "off"}
     merged = settings.options | {key: value for key, value in chosen.items() if value is not None}
+    for name in _GATHERED:
+        merged[name] = list(dict.fromkeys([*merged[name], *getattr(options, name)]))
+    merged["detached"] = bool(options.detach)
     if merged["protect"] != settings.options["protect"]:
         merged.pop("protected", None)
+    if merged["sandbox"] == "off" and merged["no_net"]:
+        raise UsageError("--no-net needs the sandbox, which is off. Add --sandbox workspace.")
     return replace(
         settings,
         max_steps=options.max_steps or settings.max_steps,
-        check=options.check or settings.check,
+        check=masker.mask(options.check) if options.check else settings.check,
         options=merged,
     )
+
+
+def in_the_clear(name: str, given: str | None, logged: str, masker: Masker) -> str:
+    """An option that may hold a secret is logged with a mask, and has to be given again."""
+    if given:
+        return given
+    for mask in masker.masks_in(logged):
+        value = os.environ.get(mask.removeprefix("[secret:").removesuffix("]"))
+        logged = logged.replace(mask, value) if value else logged
+    if "[secret:" in logged:
+        raise UsageError(
+            f"The goal's {flag_of(name)} held a secret, which was not stored. Give it again."
+        )
+    return logged
 
 
 def with_model(settings: RunConfigured, spec: Json) -> RunConfigured:
@@ -50,24 +88,36 @@ def with_model(settings: RunConfigured, spec: Json) -> RunConfigured:
     return replace(settings, model=spec, options=settings.options | {"hide_env": hidden})
 
 
-def needs_survey(settings: RunConfigured) -> bool:
-    return not {"instructions", "protected"} <= settings.options.keys()
-
-
 def with_survey(
-    settings: RunConfigured, survey: Survey, say: Callable[[str], None]
+    settings: RunConfigured, survey: Survey, masker: Masker, say: Callable[[str], None]
 ) -> RunConfigured:
     """Instructions are read once a goal, so that its prompt stays the same from step to step."""
-    system, options = settings.system, dict(settings.options)
+    system, options = settings.system, settings.options | {"protection": survey.protection}
     if "instructions" not in options:
         options["instructions"] = [found["path"] for found in survey.instructions]
         for found in survey.instructions:
-            system += f"\n\nInstructions from {found['path']}:\n{found['text']}"
+            system += f"\n\nInstructions from {found['path']}:\n{masker.mask(found['text'])}"
     if "protected" not in options:
         options["protected"] = survey.protected
         if options["protect"] and not survey.protected:
             say(f"--protect {' '.join(options['protect'])} matches no file yet.")
+    _judge_protection(options, say)
     return replace(settings, system=system, options=options)
+
+
+def _judge_protection(options: Json, say: Callable[[str], None]) -> None:
+    protection = options["protection"]
+    if options["sandbox"] == "off":
+        return
+    warnings = protection.get("warnings") or []
+    if not (protection.get("mechanism") or warnings):
+        warnings = ["The worker offers no sandbox, so commands run unconfined."]
+    if options["sandbox_demanded"] and not protection.get("mechanism"):
+        raise UsageError(f"A sandbox was asked for, and there is none. {warnings[0]}")
+    if options["no_net"] and not protection.get("no_net"):
+        raise UsageError("--no-net can't be enforced there. Use a container with no network.")
+    for warning in warnings:
+        say(warning)
 
 
 def check_notice(settings: RunConfigured, before: RunConfigured | None) -> list[MessageAdded]:

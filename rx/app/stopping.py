@@ -2,12 +2,13 @@
 
 import time
 
-from rx.app.driver import Attendant, Driver
+from rx.app.attendant import Attendant
+from rx.app.config.layers import Config
+from rx.app.driver import Driver
 from rx.app.following import wait_for_writer
 from rx.app.home import Home
 from rx.app.leftovers import end_leftovers
 from rx.app.options import Options
-from rx.app.record import open_call
 from rx.app.running import load_goal
 from rx.core.errors import GoalBusy
 from rx.core.events import GoalResumed, StopRequested
@@ -38,10 +39,12 @@ def stop_goal(home: Home, goal: str, attendant: Attendant) -> bool:
 
 def _wind_down(home: Home, goal: str, attendant: Attendant, asked: bool) -> bool:
     record = load_goal(home, goal, attendant)
-    if record.state.stopped and not open_call(record.state):
+    # A call that is running, or waits for approval, is cancelled; else there is nothing to log.
+    if record.state.stopped and not (record.state.active or record.state.checking):
         if not asked:
             end_leftovers(home, goal, record.settings.options, record.place, attendant.observer.say)
         return False
     attendant.interrupt.request(STOP)
-    Driver(home, goal, record, attendant).drive(GoalResumed(), record.settings, Options(), ())
+    driver = Driver(home, goal, record, Config(), attendant)
+    driver.drive(GoalResumed(), record.settings, Options(), ())
     return True

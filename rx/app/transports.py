@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from rx.app.options import parse_duration
+from rx.app.workshop import WORKSHOP
 from rx.core.errors import StoreError, UsageError
 from rx.core.events import Json
 from rx.core.interrupt import Interrupt
-from rx.core.ports import Toolbox
 from rx.workers.client import Context, WorkerClient
 from rx.workers.inline import InlineTransport
 from rx.workers.local import LocalTransport
@@ -18,12 +18,6 @@ from rx.workers.transport import Transport, Whereabouts
 HERE = ("local", "inline")
 POOL_SCHEMES = ("nats://", "tls://")
 _PATIENCE_S, _SILENCE_S = 120, 25
-
-
-def make_toolbox(workspace: Path, scratch: Path, options: Json) -> Toolbox:
-    from rx.tools.toolbox import WorkspaceTools
-
-    return WorkspaceTools(workspace, scratch, options)
 
 
 def loggable_address(address: str) -> str:
@@ -102,7 +96,7 @@ def open_transport(
             "Check that it is writable and its disk has space."
         ) from error
     if inline:
-        return InlineTransport(spool, workspace, make_toolbox, whereabouts)
-    local = LocalTransport(spool, workspace, make_toolbox, context)
+        return InlineTransport(spool, workspace, WORKSHOP, whereabouts)
+    local = LocalTransport(spool, workspace, WORKSHOP, context)
     local.start()
     return local

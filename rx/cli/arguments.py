@@ -6,41 +6,28 @@ from typing import Any, TypeVar
 import click
 
 from rx.app.home import GOAL_ID, Home
-from rx.app.options import parse_duration, resolve_folder
+from rx.app.options import Reader, resolve_folder, seconds, whole_number
 from rx.core.errors import UsageError
 from rx.core.ports import GoalSummary
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-
-def whole_number(least: int) -> Callable[[str], int]:
-    def convert(text: str) -> int:
-        if not (text.isascii() and text.isdigit() and len(text) < 10 and int(text) >= least):
-            raise ValueError(f"{text!r} is not a whole number from {least} to 999999999.")
-        return int(text)
-
-    return convert
-
-
-POSITIVE = whole_number(1)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 last_option = click.option("--last", is_flag=True, help="The latest goal of this folder (default).")
 
 
-def as_seconds(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
-    try:
-        return None if text is None else parse_duration(text)
-    except UsageError as error:
-        raise click.BadParameter(str(error)) from error
+def read_with(read: Reader) -> Callable[[click.Context, click.Parameter, Any], Any]:
+    """A callback that checks a flag's value."""
+
+    def callback(ctx: click.Context, flag: click.Parameter, value: Any) -> Any:
+        try:
+            return None if value is None else read(value)
+        except ValueError as error:
+            raise UsageError(f"{flag.opts[-1]} {error}.") from error
+
+    return callback
 
 
-def all_of(*decorators: Callable[[F], F]) -> Callable[[F], F]:
-    def decorate(function: F) -> F:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return decorate
+as_seconds, as_count = read_with(seconds), read_with(whole_number)
 
 
 def goal_choice(function: F) -> F:

@@ -2,7 +2,7 @@
 
 import click
 
-from rx.app.config import save_model
+from rx.app.config.files import save_model
 from rx.app.options import Options
 from rx.cli.output.screen import err, say
 from rx.models.discovery import offers

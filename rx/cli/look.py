@@ -5,11 +5,13 @@ from itertools import islice
 
 import click
 
+from rx.app.answering import waiting_question
 from rx.app.following import follow, wait_for_writer
 from rx.app.home import STATES, Home
 from rx.app.options import resolve_folder
-from rx.app.record import GoalRecord, Tally, open_call
-from rx.cli.arguments import POSITIVE, as_seconds, find_goal, goal_choice, json_option
+from rx.app.record import GoalRecord, open_call
+from rx.app.tally import Tally
+from rx.cli.arguments import as_count, as_seconds, find_goal, goal_choice, json_option
 from rx.cli.output import formats
 from rx.cli.output.screen import Style, complain, out, say
 from rx.cli.output.transcript import Transcript, model_name
@@ -27,7 +29,7 @@ id_argument = click.argument("goal", required=False, metavar="[ID]")
 @click.argument("text", default="")
 @click.option("--state", "states", multiple=True, type=click.Choice(STATES), help="Only these.")
 @click.option("-C", "--workspace", metavar="DIR", help="Only the goals of this folder.")
-@click.option("-n", "--limit", metavar="N", type=POSITIVE, help="The most to list.")
+@click.option("-n", "--limit", metavar="N", callback=as_count, help="The most to list.")
 @click.option("-a", "--all", "everything", is_flag=True, help="No limit, as with --json.")
 @json_option
 def ls(
@@ -85,9 +87,8 @@ def show(goal: str | None, last: bool, workspace: str | None, as_json: bool) -> 
     with Home() as home:
         found = find_goal(home, goal, last, workspace)
         home.mend_mirror(found.id, say)
-        state, record, tally = home.state_of(found), GoalRecord(), Tally()
-        for event in record.absorb(home.store.read(found.id)):
-            tally.add(event)
+        state, record = home.state_of(found), GoalRecord.of(home.store.read(found.id))
+        tally, question = record.tally, waiting_question(home, found.id, record)
         stop, settings, call = record.state.stopped, record.settings, open_call(record.state)
         letters = [letter for _, letter in home.store.inbox(found.id)]
         facts = _summary(found, state) | {
@@ -97,6 +98,11 @@ def show(goal: str | None, last: bool, workspace: str | None, as_json: bool) -> 
             "worker": settings.options.get("worker"),
             "place": record.place,
             "pid": home.store.writer(found.id),
+            "sandbox": settings.options["sandbox"],
+            "protection": settings.options.get("protection"),
+            "approvals": settings.options["approvals"],
+            "waiting": question
+            and {**vars(question.review), "name": question.call.name, "args": question.call.args},
             "open_call": call and {"call": call.id, "name": call.name, "args": call.args},
             "unread": [letter.text for letter in letters if isinstance(letter, MessageAdded)],
             "input_tokens": tally.input_tokens,
@@ -112,6 +118,11 @@ def show(goal: str | None, last: bool, workspace: str | None, as_json: bool) -> 
         out.raw(formats.json_line(facts))
     else:
         _print_facts(facts, tally)
+        if question:
+            from rx.cli.output.question import show_question
+
+            show_question(out, question)
+            out.line(out.paint(formats.ways_to_answer(found.id, question.call.id)))
 
 
 def _print_facts(facts: Json, tally: Tally) -> None:
@@ -121,7 +132,7 @@ def _print_facts(facts: Json, tally: Tally) -> None:
         "done": " (verified)" if facts["verified"] else " (not verified)",
     }
     far = facts["worker"] not in ("local", "inline")
-    can_go_on = state not in ("running", "done", "failed")
+    can_go_on = state not in ("running", "done", "failed") and not facts["waiting"]
     rows = {
         "id": facts["id"],
         "goal": facts["text"],
@@ -132,6 +143,7 @@ def _print_facts(facts: Json, tally: Tally) -> None:
         "worker": facts["worker"] if far else None,
         "model": model_name(facts["model"]),
         "check": facts["check"],
+        "sandbox": f"{facts['sandbox']}, approvals: {facts['approvals']}",
         "started": f"{facts['started_at']} ({formats.age(facts['started_at'])})",
         "used": f"{formats.count(tally.steps, 'step')}, {formats.tokens(tally)}, "
         + formats.duration(tally.seconds),

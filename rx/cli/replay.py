@@ -9,7 +9,8 @@ import click
 
 from rx.app import replaying
 from rx.app.home import GOAL_ID, Home
-from rx.cli.arguments import POSITIVE, find_goal, goal_choice, json_option, whole_number
+from rx.app.options import whole_number
+from rx.cli.arguments import as_count, find_goal, goal_choice, json_option, read_with
 from rx.cli.output import formats
 from rx.cli.output.screen import out, say
 from rx.cli.output.transcript import Transcript
@@ -22,8 +23,13 @@ from rx.core.replay import Divergence
 @click.command()
 @click.argument("source", required=False, metavar="[ID|FILE]")
 @goal_choice
-@click.option("--to", metavar="STEP", type=whole_number(0), help="Stop after this step.")
-@click.option("--request", metavar="STEP", type=POSITIVE, help="Print what the model was sent.")
+@click.option(
+    "--to",
+    metavar="STEP",
+    callback=read_with(lambda step: whole_number(step, 0)),
+    help="Stop after this step.",
+)
+@click.option("--request", metavar="STEP", callback=as_count, help="Print what the model was sent.")
 @click.option("-q", "--quiet", is_flag=True, help="Print only the verdict.")
 @json_option
 def replay(

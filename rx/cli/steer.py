@@ -2,7 +2,7 @@
 
 import click
 
-from rx.app.driver import Attendant
+from rx.app.attendant import Attendant
 from rx.app.home import Home
 from rx.app.inputs import read_inputs
 from rx.app.stopping import stop_goal

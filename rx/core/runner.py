@@ -13,7 +13,7 @@ from rx.core.interrupt import Interrupt, Interrupted
 from rx.core.journal import Journal
 from rx.core.kernel import AskModel, Halt, Need, Record, Review, RunTool, decide
 from rx.core.ports import Adviser, Gate, InboxNotEmpty, Model, OnDelta, ToolTransport
-from rx.core.prompt import request_of
+from rx.core.prompt import Requests
 from rx.core.state import State, fold
 
 
@@ -30,6 +30,7 @@ class Runner:
     def __init__(self, journal: Journal, state: State, ports: Ports) -> None:
         self.state = state
         self._journal, self._ports = journal, ports
+        self._requests = Requests()
         self._unwritten: list[ev.Payload] = []
         self._taken: list[int] = []
 
@@ -75,7 +76,7 @@ class Runner:
                 return tools.run(call, resumed=resumed, on_delta=on_delta, interrupt=interrupt)
             with interrupt.breakable():
                 if isinstance(effect, AskModel):
-                    return model.reply(request_of(self.state), on_delta)
+                    return model.reply(self._requests.of(self.state), on_delta)
                 if gate is None:
                     raise UsageError("This run's calls need a gate, and it has none.")
                 return gate.review(effect.call, self.state)

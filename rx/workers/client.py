@@ -48,7 +48,7 @@ class WorkerClient:
         self._options: Json = {}
         self._reached = reached
         self._stop_seen_at: float | None = None
-        self._heard_at = 0.0
+        self._heard_at = self._notified_at = 0.0
 
     def start(self) -> None:
         """Begin to connect, without waiting for an answer."""
@@ -58,11 +58,11 @@ class WorkerClient:
     def attach(self) -> Json:
         return self._persist(lambda link, place: place)
 
-    def survey(self, protect: Sequence[str]) -> Survey:
+    def survey(self, protect: Sequence[str], options: Json) -> Survey:
         def ask(link: Link, place: Json) -> Survey:
-            link.send({"type": "survey", "protect": list(protect)})
+            link.send({"type": "survey", "protect": list(protect), "options": options})
             answer = self._await(link, "surveyed")
-            return Survey(answer["instructions"], answer["protected"])
+            return Survey(answer["instructions"], answer["protected"], answer.get("protection", {}))
 
         return self._persist(ask)
 
@@ -129,6 +129,7 @@ class WorkerClient:
         """Carry out an exchange, from its start on a new connection whenever one is lost."""
         failures, lost_at, announced = 0, 0.0, False
         while True:
+            began_at = time.monotonic()
             try:
                 link, place = self._open()
                 opened_at = time.monotonic()
@@ -139,9 +140,11 @@ class WorkerClient:
                         failures, announced = 0, False
             except LinkLost as error:
                 self._drop()
+                if self._notified_at - began_at > 1:  # it was waiting its turn, as in a queue
+                    failures, announced = 0, False
                 lost_at, failures = lost_at if failures else time.monotonic(), failures + 1
                 waited = time.monotonic() - lost_at
-                patient = self._reached and waited < self._patience_s
+                patient = (self._reached or self._notified_at) and waited < self._patience_s
                 quick = failures <= _QUICK_RETRIES and waited < 2
                 if isinstance(error, Refused) or not (patient or quick):
                     stop = StopRequested("waiting", str(error), "worker")
@@ -198,6 +201,7 @@ class WorkerClient:
             raise Refused(fault)
         self._heard_at = time.monotonic()
         if message["type"] == "notice":
+            self._notified_at = self._heard_at
             self._say(message["text"])
 
     def _pause(self, seconds: float) -> None:

@@ -20,9 +20,9 @@ from rx.core.errors import RxError
 from rx.core.events import Json, ToolFinished, data_of
 from rx.core.history import Call
 from rx.core.ports import Toolbox
-from rx.host.instructions import find_instructions
 from rx.workers import protocol, sockets
-from rx.workers.spool import MakeToolbox, Spool, claim_of, unknown
+from rx.workers.spool import Spool, claim_of, unknown
+from rx.workers.workshop import Workshop
 
 _BACKLOG = 64  # messages that a runner may lag behind before it misses live output
 _TAIL_PIECES = 16
@@ -76,12 +76,12 @@ def _refusing_faults(peer: Peer) -> Iterator[None]:
 
 
 class Worker:
-    def __init__(self, spool: Spool, make_toolbox: MakeToolbox) -> None:
-        self._spool, self._make_toolbox = spool, make_toolbox
+    def __init__(self, spool: Spool, workshop: Workshop) -> None:
+        self._spool, self._workshop = spool, workshop
         self._id = spool.identify()
         spool.pin()
         self._workspace = Path()
-        self._toolbox = make_toolbox(self._workspace, spool.scratch, {})
+        self._toolbox = workshop.make_toolbox(self._workspace, spool.scratch, {})
         self._peers: set[Peer] = set()
         self._runner: Peer | None = None
         self._job: Job | None = None
@@ -187,7 +187,9 @@ class Worker:
                 self._job.cancelled.set()
             case "configure" if not self._spool.is_lost():
                 scratch = self._spool.scratch
-                self._toolbox = self._make_toolbox(self._workspace, scratch, message["options"])
+                self._toolbox = self._workshop.make_toolbox(
+                    self._workspace, scratch, message["options"]
+                )
             case "survey":  # it may take long, and pings must be answered meanwhile
                 threading.Thread(target=self._survey, args=(peer, message), daemon=True).start()
             case "ping":
@@ -197,9 +199,9 @@ class Worker:
 
     def _survey(self, peer: Peer, message: Json) -> None:
         with _refusing_faults(peer):
-            found = find_instructions(self._workspace)
-            protected = self._toolbox.fingerprint(message["protect"])
-            peer.send({"type": "surveyed", "instructions": found, "protected": protected})
+            asked = message["protect"], message.get("options", {})
+            survey = self._workshop.survey(self._workspace, self._spool.scratch, *asked)
+            peer.send({"type": "surveyed", **survey._asdict()})
 
     def _run(self, peer: Peer, message: Json) -> None:
         job = Job(Call(message["call"], message["name"], message["args"]), self._toolbox)
@@ -251,10 +253,10 @@ class Worker:
             self._runner.send(message, droppable=droppable)
 
 
-def serve_spool(folder: Path, make_toolbox: MakeToolbox) -> None:
+def serve_spool(folder: Path, workshop: Workshop) -> None:
     """Be the spool's worker, unless it has one, or has been removed since this was started."""
     first = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     spool = Spool(folder)
     if folder.is_dir() and spool.lock.acquire():
-        Worker(spool, make_toolbox).serve(first)
+        Worker(spool, workshop).serve(first)

@@ -8,41 +8,34 @@ from rx.core.events import Json, ToolFinished
 from rx.core.history import Call
 from rx.core.interrupt import Interrupt
 from rx.core.ports import OnDelta
-from rx.host.instructions import find_instructions
-from rx.workers.spool import MakeToolbox, Spool, unknown
+from rx.workers.spool import Spool, unknown
 from rx.workers.transport import SPOOL_CHANGED, Survey, Whereabouts
+from rx.workers.workshop import Workshop
 
 
 def place_of(spool: Spool, workspace: Path) -> Json:
     return {"spool": spool.identify(), "host": socket.gethostname(), "workspace": str(workspace)}
 
 
-def survey_here(
-    spool: Spool, workspace: Path, protect: Sequence[str], make_toolbox: MakeToolbox
-) -> Survey:
-    protected = make_toolbox(workspace, spool.scratch, {}).fingerprint(protect) if protect else {}
-    return Survey(find_instructions(workspace), protected)
-
-
 class InlineTransport:
     """The caller has acquired the spool's lock; `close` releases it."""
 
     def __init__(
-        self, spool: Spool, workspace: Path, make_toolbox: MakeToolbox, whereabouts: Whereabouts
+        self, spool: Spool, workspace: Path, workshop: Workshop, whereabouts: Whereabouts
     ) -> None:
         self._spool, self._workspace, self._whereabouts = spool, workspace, whereabouts
-        self._make_toolbox = make_toolbox
-        self._toolbox = make_toolbox(workspace, spool.scratch, {})
+        self._workshop = workshop
+        self._toolbox = workshop.make_toolbox(workspace, spool.scratch, {})
         self._place = place_of(spool, workspace)
 
     def attach(self) -> Json:
         return self._place
 
-    def survey(self, protect: Sequence[str]) -> Survey:
-        return survey_here(self._spool, self._workspace, protect, self._make_toolbox)
+    def survey(self, protect: Sequence[str], options: Json) -> Survey:
+        return self._workshop.survey(self._workspace, self._spool.scratch, protect, options)
 
     def configure(self, options: Json) -> None:
-        self._toolbox = self._make_toolbox(self._workspace, self._spool.scratch, options)
+        self._toolbox = self._workshop.make_toolbox(self._workspace, self._spool.scratch, options)
 
     def run(
         self, call: Call, *, resumed: bool, on_delta: OnDelta, interrupt: Interrupt

@@ -12,11 +12,12 @@ from rx.host.environment import user_environment
 from rx.host.relaunch import rx_command
 from rx.workers import sockets
 from rx.workers.client import Context, WorkerClient
-from rx.workers.inline import place_of, survey_here
+from rx.workers.inline import place_of
 from rx.workers.protocol import Link, LinkLost, Refused
-from rx.workers.spool import MakeToolbox, Spool
+from rx.workers.spool import Spool
 from rx.workers.stream import StreamLink
 from rx.workers.transport import Survey
+from rx.workers.workshop import Workshop
 
 _LOG = "worker.log"
 
@@ -83,15 +84,13 @@ def connect(spool: Spool) -> Link:
 class LocalTransport(WorkerClient):
     """Answers questions about this machine itself, so that nothing waits for the worker's start."""
 
-    def __init__(
-        self, spool: Spool, workspace: Path, make_toolbox: MakeToolbox, context: Context
-    ) -> None:
+    def __init__(self, spool: Spool, workspace: Path, workshop: Workshop, context: Context) -> None:
         opening = {"key": "local", "workspace": str(workspace)}
         super().__init__(lambda: connect(spool), opening, context, reached=True)
-        self._spool, self._workspace, self._make_toolbox = spool, workspace, make_toolbox
+        self._spool, self._workspace, self._workshop = spool, workspace, workshop
 
     def attach(self) -> Json:
         return place_of(self._spool, self._workspace)
 
-    def survey(self, protect: Sequence[str]) -> Survey:
-        return survey_here(self._spool, self._workspace, protect, self._make_toolbox)
+    def survey(self, protect: Sequence[str], options: Json) -> Survey:
+        return self._workshop.survey(self._workspace, self._spool.scratch, protect, options)

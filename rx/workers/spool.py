@@ -16,13 +16,11 @@ from pathlib import Path
 import orjson
 
 from rx.core.errors import StoreError
-from rx.core.events import Json, Status, ToolFinished, data_of
+from rx.core.events import Status, ToolFinished, data_of
 from rx.core.history import Call, digest_of
 from rx.core.ports import Toolbox
 from rx.host.locks import FileLock
 from rx.host.paths import make_private_dir
-
-MakeToolbox = Callable[[Path, Path, Json], Toolbox]  # workspace, scratch folder, options
 
 VERSION = 1
 _SYNC_RESULTS_FROM_MS = 1000  # a result that took this long is worth keeping through a power cut

@@ -14,13 +14,14 @@ class Survey(NamedTuple):
 
     instructions: list[Json]
     protected: dict[str, str]
+    protection: Json  # what the sandbox can do there
 
 
 class Transport(ToolTransport, Protocol):
     def attach(self) -> Json:
         """Reach the worker, and say where it is: the data of a `worker.attached` event."""
 
-    def survey(self, protect: Sequence[str]) -> Survey: ...
+    def survey(self, protect: Sequence[str], options: Json) -> Survey: ...
 
     def configure(self, options: Json) -> None: ...
 

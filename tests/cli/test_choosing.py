@@ -64,15 +64,3 @@ def test_a_saved_address_does_not_capture_another_provider(rx, server, unset):
         ollama.script(done())
         rx("a goal", "-m", "ollama:scripted", env={"OLLAMA_HOST": ollama.root}, expect=0)
     assert server.visits == []
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [("model = qwen", "line 1"), ("model = 3", "`model` must be"), ("version = 2", "newer rx")],
-)
-def test_a_bad_config_is_named_and_left_alone(rx, unset, text, message):
-    unset.write_text(text)
-    error = rx("a goal", expect=2).stderr
-    assert str(unset) in error
-    assert message in error
-    assert unset.read_text() == text

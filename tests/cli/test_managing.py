@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from tests.support.command import is_alive, until
+from tests.support.command import RX, is_alive, until
 from tests.support.server import call, done, reply, stall
 
 
@@ -201,6 +201,18 @@ class TestRemoving:
         rx("gc", *options, expect=0)
         assert ids(rx) == left
         assert (rx.home / "goals/stillborn").exists() == ("--dry-run" in options)
+
+    def test_gc_removes_the_idle_spools_of_far_goals(self, rx, server, slow, tmp_path):
+        far = {"RX_HOME": tmp_path / "far"}
+        worker = ["--worker", f"cmd:RX_HOME={far['RX_HOME']} {RX} worker"]
+        finished(rx, server, "idle", *worker)
+        server.script(call("exec", command=slow.text), done())
+        rx("a goal", "--id", "busy", "--detach", *worker)
+        slow.started()
+        rx("gc", "--older-than", "0s", env=far, expect=0)
+        assert [path.name[:4] for path in tmp_path.glob("far/spools/*")] == ["busy"]
+        slow.let_go()
+        rx("wait", "busy", expect=0)
 
     def test_removing_gives_the_space_back(self, rx, server):
         server.script(call("write_file", path="big", content="x" * 3_000_000), done())

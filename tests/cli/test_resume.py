@@ -136,6 +136,15 @@ def test_the_user_may_change_protected_files_once_a_goal_is_verified(rx, server,
     rx("resume", "make the new test pass", expect=0)
 
 
+def test_the_model_learns_once_that_a_stop_ended_its_background_commands(rx, server):
+    server.script(call("exec", command="sleep 99", background=True), call("list_dir"), done())
+    rx("a goal", "--max-steps", 1, expect=3)
+    assert rx.processes() == []
+    rx("resume", "--max-steps", 2, expect=3)
+    rx("resume", "--max-steps", 3, expect=0)
+    assert str(server.requests[-1]).count("ended its background commands") == 1
+
+
 def test_last_never_means_another_workspaces_goal(rx, server, tmp_path, workspace):
     (workspace / "sub").mkdir()
     server.script(done("Ours."), done("Theirs."))

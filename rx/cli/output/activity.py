@@ -5,7 +5,7 @@ import threading
 import time
 
 from rx.cli.output.formats import duration
-from rx.cli.output.screen import Screen
+from rx.cli.output.screen import Screen, masker
 
 _FRAME_S, _QUIET_S = 0.1, 0.3
 _TAIL_LINES, _TAIL_CHARS = 6, 4000
@@ -42,7 +42,11 @@ class Activity:
         if not self._label or waited < _QUIET_S:
             return []
         paint, width = self._screen.paint, self._screen.width - 5
-        rows = _ESCAPE.sub("", self._tail).rstrip().split("\n")[-_TAIL_LINES:] if self._tail else []
+        rows = (
+            _ESCAPE.sub("", masker().mask(self._tail)).rstrip().split("\n")[-_TAIL_LINES:]
+            if self._tail
+            else []
+        )
         # A line that was redrawn shows its last state, and a long one its newest part.
         rows = [row.rstrip("\r").rpartition("\r")[2].expandtabs() for row in rows]
         rows = [row[:width] for row in rows[:-1]] + [row[-width:] for row in rows[-1:]]

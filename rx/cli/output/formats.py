@@ -7,10 +7,11 @@ from datetime import UTC, datetime
 
 import orjson
 
-from rx.app.record import Tally
+from rx.app.record import CLOSED_OUTPUT
+from rx.app.tally import Tally
+from rx.cli.output.screen import masker
 from rx.core.events import RunStopped
 
-CLOSED_OUTPUT = "closed output"
 _EXIT_CODES = {"done": 0, "failed": 1, "limit": 3, "model_error": 4, "waiting": 5}
 _SIGNAL_CODES = {"SIGHUP": 129, CLOSED_OUTPUT: 129, "SIGTERM": 143}
 
@@ -55,13 +56,18 @@ def tokens(tally: Tally) -> str:
 
 
 def one_line(text: str, width: int) -> str:
-    flat = " ".join(text[: width * 4].split())
+    flat = " ".join(masker().mask(text[:20_000])[: width * 4].split())
     return flat if len(flat) <= width else flat[: max(width - 3, 1)] + "..."
 
 
 def short_path(path: str) -> str:
     home = os.path.expanduser("~").rstrip("/")
     return "~" + path[len(home) :] if home and f"{path}/".startswith(home + "/") else path
+
+
+def ways_to_answer(goal: str, call: str) -> str:
+    rx = rx_name()
+    return f'Answer with: {rx} approve {goal} --call {call}, or {rx} deny {goal} "REASON"'
 
 
 def rx_name() -> str:

@@ -6,7 +6,10 @@ import select
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Literal
+
+from rx.host.masking import Masker
 
 Style = Literal["bold", "dim", "red", "green", "yellow", "cyan"]
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
@@ -14,7 +17,14 @@ _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
+@cache
+def masker() -> Masker:
+    """What the model wrote is logged as it came, so it is masked on its way to the screen."""
+    return Masker.for_environment()
+
+
 def safe(text: str) -> str:
+    text = masker().mask(text)
     return _UNSAFE.sub(lambda found: "" if found[0] == "\r" else ascii(found[0])[1:-1], text)
 
 
@@ -57,6 +67,10 @@ class Screen:
     def end_line(self) -> None:
         with self._lock:
             self.write("\n" if self._mid_line else "")
+
+    def note_echoed_line(self) -> None:
+        """The user's Enter has moved the cursor to a new line."""
+        self._mid_line = False
 
     def status(self, lines: Callable[[], Sequence[str]]) -> None:
         with self._lock:

@@ -1,15 +1,19 @@
 """A goal as readable text, step by step."""
 
+import codecs
+
 import orjson
 
+from rx.app.record import near_workspace
 from rx.cli.output import formats
 from rx.cli.output.activity import Activity
-from rx.cli.output.screen import Style, out
+from rx.cli.output.screen import Style, masker, out
 from rx.cli.output.views import View
 from rx.core import events as ev
 from rx.core.kernel import CHECK_FAILED
 from rx.core.ports import DeltaKind
 from rx.core.state import DONE
+from rx.host.masking import MaskedStream
 
 _OUTPUT_LINES, _DIFF_LINES, _COMMAND_LINES, _LINE_CHARS = 5, 24, 6, 200
 _SYMBOLS = {"call": "●", "ok": "✓", "bad": "✗", "paused": "■", "bar": "│", "dot": " · "}
@@ -28,6 +32,8 @@ class Transcript(View):
         self._activity = Activity(out)
         self._calls: dict[str, ev.ToolRequested] = {}
         self._model = self._text = ""
+        self._masking = MaskedStream(masker())
+        self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._streamed = self._introduced = False
         self._said: list[str] = []  # the last two replies, which the final answer may repeat
 
@@ -44,18 +50,23 @@ class Transcript(View):
     def delta(self, kind: DeltaKind, text: str) -> None:
         if kind != "text":
             if self._streamed:
+                self._stream(self._masking.flush())
                 out.end_line()
             self._activity.add(_ACTIVITIES[kind], text)
         elif text := text if self._streamed else text.lstrip():
             self._streamed = True
-            out.write(out.paint(text))
+            self._stream(self._masking.feed(text.encode("utf-8", "replace")))
+
+    def _stream(self, data: bytes) -> None:
+        out.write(out.paint(self._decoder.decode(data)))
 
     def close(self) -> None:
         self._activity.end()
 
     def show(self, event: ev.Event) -> None:
         self._activity.end()
-        answers = event.type == ev.ToolFinished.type
+        self._stream(self._masking.flush())
+        answers = event.type in (ev.ToolFinished.type, ev.CallReviewed.type)
         request = self._calls.get(event.data["call"]) if answers else None
         if event.type == ev.ModelFailed.type:
             out.end_line()
@@ -81,6 +92,11 @@ class Transcript(View):
                 self._show_call(call)
             case ev.ToolFinished() as result if request:
                 self._show_result(request, result)
+            case ev.CallReviewed(verdict="allow") if request and request.name != DONE:
+                self._await("running")
+            case ev.ApprovalAnswered(approved=True, lifts_sandbox=lifted):
+                out.line(out.paint(f"  approved{', outside the sandbox' * lifted}", "yellow"))
+                self._await("running")
             case ev.ContextCompacted():
                 out.line(out.paint("Older steps were shortened to fit the window.", "dim"))
             case ev.RunStopped() as stop if event.run == ev.MAIN:
@@ -104,9 +120,10 @@ class Transcript(View):
         parts = [model_name(settings.model)]
         if settings.model.get("tool_mode") == "envelope":
             parts.append("envelope mode")
-        worker = settings.options.get("worker", "local")
-        here = worker in ("local", "inline")
-        parts.append(formats.short_path(settings.options.get("workspace", "")) if here else worker)
+        near = near_workspace(settings.options)
+        parts.append(formats.short_path(near) if near else settings.options.get("worker", ""))
+        if (sandbox := settings.options.get("sandbox", "workspace")) != "workspace":
+            parts.append(f"sandbox {sandbox}")
         parts += settings.options.get("instructions", [])
         if (line := self._marks["dot"].join(filter(None, parts))) != self._model:
             self._model = line
@@ -135,7 +152,7 @@ class Transcript(View):
         subject = call.args.get("command", call.args.get("path"))
         if not isinstance(subject, str):
             subject = orjson.dumps(call.args).decode() if call.args else ""
-        first, *rest = self._head(subject.strip().split("\n"), _COMMAND_LINES)
+        first, *rest = self._head(masker().mask(subject).strip().split("\n"), _COMMAND_LINES)
         mark = out.paint(self._marks["call"], "cyan")
         out.line(f"{mark} {out.paint(call.name, 'bold')} {out.paint(first)}".rstrip())
         for line in rest:

@@ -1,9 +1,16 @@
 """The three ways to watch a goal: readable text, the log's own lines, or only the answer."""
 
-from rx.app.record import Tally
+import math
+import re
+
+from rx.app.attendant import Question
+from rx.app.options import flag_of
+from rx.app.record import near_workspace
+from rx.app.tally import Tally
 from rx.cli.output import formats
 from rx.cli.output.screen import complain, err, out, say
 from rx.core import events as ev
+from rx.core.history import Call
 from rx.core.ports import DeltaKind
 from rx.stores.jsonl import to_line
 
@@ -14,13 +21,15 @@ class View:
     def __init__(self) -> None:
         self.tally = Tally()
         self.goal = ""
-        self.max_steps = 0
+        self._settings: ev.Json = {}
+        self._latest: dict[str, ev.Event] = {}
 
     def recall(self, event: ev.Event) -> None:
         self.goal = event.goal
         self.tally.add(event)
         if event.type == ev.RunConfigured.type and event.run == ev.MAIN:
-            self.max_steps = event.data["max_steps"]
+            self._settings = {**event.data.get("options", {}), "max_steps": event.data["max_steps"]}
+        self._latest[event.type] = event
 
     def show(self, event: ev.Event) -> None:
         self.recall(event)
@@ -39,11 +48,39 @@ class View:
 
     def conclude(self, stop: ev.RunStopped) -> int:
         """Explain a stop that is no answer, and return its exit code."""
-        if stop.reason in ("model_error", "waiting"):
+        if changed := self.tally.guarded_files_changed:
+            self.say(
+                f"A command changed {', '.join(changed)}, which can run code or loosen settings "
+                "later. Look at the change before you go on."
+            )
+        if stop.reason == "waiting" and stop.source == "kernel":
+            self._show_waiting_call()
+        elif stop.reason in ("model_error", "waiting"):
             complain(stop.summary)
         if stop.reason not in ("done", "failed"):
-            self.print_way_on(f" --max-steps {self.max_steps * 2}" * (stop.reason == "limit"))
+            self.print_way_on(self._higher_limit(stop) if stop.reason == "limit" else "")
         return formats.exit_code(stop)
+
+    def _show_waiting_call(self) -> None:
+        from rx.cli.output.question import show_question
+
+        request = self._latest[ev.ToolRequested.type].data
+        review = self._latest[ev.CallReviewed.type].payload
+        assert isinstance(review, ev.CallReviewed)
+        call = Call(request["call"], request["name"], request["args"])
+        show_question(err, Question(call, review, near_workspace(self._settings)))
+        err.line(err.paint(formats.ways_to_answer(self.goal, call.id)))
+
+    def _higher_limit(self, stop: ev.RunStopped) -> str:
+        name = stop.source if stop.source in self._settings else "max_steps"
+        limit = self._settings[name]
+        if name == "max_total_tokens":
+            limit = max(limit, self.tally.input_tokens + self.tally.output_tokens)
+        elif name == "max_time":
+            limit = math.ceil(max(limit, self.tally.seconds))
+        elif name == "max_cost" and (spent := re.search(r"\$([\d.]+) of", stop.summary)):
+            limit = max(limit, float(spent[1]))
+        return f" {flag_of(name)} {limit * 2:.12g}"
 
     def print_way_on(self, options: str = "") -> None:
         err.line(err.paint(f"Continue with: {formats.rx_name()} resume {self.goal}{options}"))

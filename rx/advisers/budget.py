@@ -1,0 +1,80 @@
+"""Stops a goal whose tokens, money or time are spent."""
+
+from collections.abc import Callable, Sequence
+
+from rx.core.events import Event, Json, ModelReplied, Payload, StopRequested, Usage
+from rx.core.state import State
+
+BUDGETS = ("max_total_tokens", "max_cost", "max_time")
+_CHARACTERS_A_TOKEN = 3  # fewer than is usual, so that an estimate errs on the dear side
+_CONVERSATION = {"goal.started": "text", "message.added": "text", "tool.finished": "output"}
+
+Pricer = Callable[[str, str, Usage], float | None]
+
+
+class Budget:
+    """Give `add` every event of the goal, old and new, of every run."""
+
+    def __init__(
+        self,
+        limits: Json,
+        price: Pricer,
+        elapsed_s: Callable[[], float],
+        say: Callable[[str], None],
+    ) -> None:
+        self._limits, self._price, self._elapsed_s, self._say = limits, price, elapsed_s, say
+        self.tokens, self.cost = 0, 0.0
+        self.unpriced: str | None = None  # a model that was used, and whose price is unknown
+        self._prompt_size = self._conversation_size = 0
+        self._has_estimated = False
+
+    def add(self, event: Event) -> None:
+        if field := _CONVERSATION.get(event.type):
+            self._conversation_size += len(event.data[field])
+        elif event.type == "run.configured":
+            self._prompt_size = len(event.data["system"]) + len(str(event.data["tools"]))
+        elif isinstance(reply := event.payload, ModelReplied):
+            usage = self._usage(reply)
+            self.tokens += (usage["input_tokens"] or 0) + (usage["output_tokens"] or 0)
+            if self._limits.get("max_cost"):
+                cost = self._price(reply.provider, reply.model, usage)
+                self.cost += cost or 0
+                self.unpriced = reply.model if cost is None else self.unpriced
+
+    def _usage(self, reply: ModelReplied) -> Usage:
+        read = self._prompt_size + self._conversation_size
+        written = len(reply.text) + len(reply.reasoning) + len(str(reply.calls))
+        self._conversation_size += written
+        usage = reply.usage
+        if usage["input_tokens"] is not None and usage["output_tokens"] is not None:
+            return usage
+        counts = self._limits.get("max_total_tokens") or self._limits.get("max_cost")
+        if counts and not self._has_estimated:
+            self._has_estimated = True
+            self._say("The server reports no token counts, so the budget uses estimates.")
+        return Usage(
+            input_tokens=usage["input_tokens"] or read // _CHARACTERS_A_TOKEN,
+            output_tokens=usage["output_tokens"] or written // _CHARACTERS_A_TOKEN,
+        )
+
+    def out_of_time(self) -> StopRequested | None:
+        limit = self._limits.get("max_time")
+        if limit and self._elapsed_s() >= limit:
+            return StopRequested("limit", f"Reached the time limit ({limit:g} s).", "max_time")
+        return None
+
+    def advise(self, state: State) -> Sequence[Payload]:
+        if state.ending or state.claim or state.active:
+            return ()  # no request is next
+        tokens, cost = self._limits.get("max_total_tokens"), self._limits.get("max_cost")
+        if tokens and self.tokens >= tokens:
+            summary = f"Reached the token limit: {self.tokens:,} of {tokens:,}."
+            return [StopRequested("limit", summary, "max_total_tokens")]
+        if cost and self.unpriced:
+            summary = f"The price of {self.unpriced} is unknown, so --max-cost can't be kept."
+            return [StopRequested("limit", summary, "max_cost")]
+        if cost and self.cost >= cost:
+            summary = f"Reached the cost limit: ${self.cost:.4f} of ${cost:g}."
+            return [StopRequested("limit", summary, "max_cost")]
+        stop = self.out_of_time()
+        return [stop] if stop else ()

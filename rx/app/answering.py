@@ -1,0 +1,43 @@
+"""Answers a goal's waiting call from outside."""
+
+from rx.app.attendant import Question
+from rx.app.following import wait_for_writer
+from rx.app.home import Home
+from rx.app.record import GoalRecord, near_workspace
+from rx.core.errors import UsageError
+from rx.core.events import ApprovalAnswered
+
+
+def waiting_question(home: Home, goal: str, record: GoalRecord) -> Question | None:
+    """The call that waits for a person, unless an answer to it is already in the inbox."""
+    active, review, options = record.state.active, record.clearances.asked, record.settings.options
+    if not (active and review and active.clearance == "ask") or _is_posted(home, goal, review.call):
+        return None
+    return Question(active.call, review, near_workspace(options))
+
+
+def require_question(home: Home, goal: str, record: GoalRecord, call: str | None) -> Question:
+    question = waiting_question(home, goal, record)
+    if question is None:
+        answered = record.state.active and record.state.active.clearance == "ask"
+        step = f"It has been answered: `rx resume {goal}` goes on" if answered else "See `rx show`"
+        raise UsageError(f"No call of goal {goal} waits for an answer. {step}.")
+    if call not in (None, question.call.id):
+        raise UsageError(
+            f"Call {call} waits no more; {question.call.id} does. `rx show {goal}` shows it."
+        )
+    return question
+
+
+def deliver(home: Home, goal: str, answer: ApprovalAnswered) -> bool:
+    """True if a running process took the answer; else it waits in the inbox for a resume."""
+    home.store.post(goal, answer)
+    while _is_posted(home, goal, answer.call):
+        if wait_for_writer(home, goal, timeout_s=0.05):
+            return not _is_posted(home, goal, answer.call)
+    return True
+
+
+def _is_posted(home: Home, goal: str, call: str) -> bool:
+    letters = (letter for _, letter in home.store.inbox(goal))
+    return any(isinstance(letter, ApprovalAnswered) and letter.call == call for letter in letters)

@@ -1,0 +1,127 @@
+"""Reads and checks one config file."""
+
+import hashlib
+import os
+import stat
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import orjson
+
+from rx.app.options import OPTIONS, dollars, flag_of, read_option, text
+from rx.app.prices import Price
+from rx.core.errors import UsageError
+from rx.host.paths import config_file, make_private_dir
+from rx.host.text import decode_text
+
+VERSION = 1
+WORKSPACE_FILE = "rx.toml"
+KEYS = [*(name for name in OPTIONS if name != "workspace"), "notify", "prices", "version"]
+_MAX_BYTES = 2**20
+
+
+class ConfigFile(NamedTuple):
+    path: Path
+    values: dict[str, Any]
+    digest: str  # of the very bytes that the values came from
+
+
+def read_config(path: Path) -> ConfigFile:
+    """A missing file is an empty one."""
+    data = _read(path)
+    raw = _parse(path, decode_text(data))
+    version = raw.pop("version", VERSION)
+    if type(version) is not int or version > VERSION:
+        raise UsageError(
+            f"{path} has version {version!r:.20}, and this rx reads version {VERSION}. "
+            "Use a newer rx."
+        )
+    values = {key: _value(path, key, value) for key, value in raw.items()}
+    return ConfigFile(path, values, hashlib.sha256(data).hexdigest())
+
+
+def _value(path: Path, key: str, value: Any) -> Any:
+    if key in ("workspace", "id"):
+        raise UsageError(f"{path}: `{key}` differs from goal to goal. Use {flag_of(key)}.")
+    if key not in KEYS:
+        if isinstance(value, dict) and (inner := next((k for k in value if k in KEYS), None)):
+            raise UsageError(f"{path}: `{inner}` must stand at the top, not under [{key}].")
+        raise UsageError(f"{path}: {_unknown(key, KEYS)}")
+    try:
+        if key == "notify":
+            return text(value)
+        if key == "prices":
+            return _prices(value)
+    except ValueError as error:
+        raise UsageError(f"{path}: `{key}` {error}.") from error
+    return read_option(key, value, f"{path}: `{key}`")
+
+
+def _unknown(key: str, known: list[str]) -> str:
+    from difflib import get_close_matches
+
+    return f"`{key}` is no key. Did you mean `{get_close_matches(key.lower(), known, 1, 0)[0]}`?"
+
+
+def _prices(table: Any) -> dict[str, Price]:
+    form = 'takes a table a model: [prices."NAME"] with input and output, in USD a million tokens'
+    if not isinstance(table, dict):
+        raise ValueError(form)
+    prices = {}
+    for model, rates in table.items():
+        if not isinstance(rates, dict):
+            raise ValueError(form)
+        for key in rates.keys() - Price._fields:
+            if key in KEYS:
+                raise ValueError(f"holds `{key}`, which must stand above the first [table]")
+            raise ValueError(f"of {model}: {_unknown(key, list(Price._fields))} It {form}")
+        if not {"input", "output"} <= rates.keys():
+            raise ValueError(form)
+        prices[model] = Price(**{key: dollars(rates[key], may_be_free=True) for key in rates})
+    return prices
+
+
+def save_model(model: str, base_url: str | None) -> Path:
+    """Put the choice first in the user's config, which names no model yet, and keep the rest."""
+    path = config_file()
+    rest = decode_text(_read(path))
+    chosen, kept = {"model": model, "base_url": base_url, "version": VERSION}, _parse(path, rest)
+    new = {key: value for key, value in chosen.items() if value and key not in kept}
+    lines = "".join(f"{key} = {orjson.dumps(value).decode()}\n" for key, value in new.items())
+    target = Path(os.path.realpath(path))
+    fresh = target.with_name(f"{target.name}.{os.getpid()}")
+    try:
+        make_private_dir(target.parent)
+        fresh.touch(0o600)
+        fresh.write_text(lines + rest, encoding="utf-8")
+        fresh.replace(target)
+    except OSError as error:
+        raise UsageError(f"Could not write {path}: {error.strerror}. Use -m instead.") from error
+    return path
+
+
+def _read(path: Path) -> bytes:
+    try:
+        # A repository can hold a link to a pipe or a device, where opening alone would wait.
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise UsageError(f"{path} is not a regular file, so it is no config. Remove it.")
+        with path.open("rb") as file:
+            data = file.read(_MAX_BYTES + 1)
+    except (FileNotFoundError, NotADirectoryError):
+        return b""
+    except OSError as error:
+        raise UsageError(f"Could not read {path}: {error.strerror}. Mend or remove it.") from error
+    if len(data) > _MAX_BYTES:
+        raise UsageError(f"{path} is over 1 MB, so it is no config. Mend or remove it.")
+    return data
+
+
+def _parse(path: Path, content: str) -> dict[str, Any]:
+    if not content:
+        return {}
+    import tomllib
+
+    try:
+        return tomllib.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{path} is not valid TOML: {error}. Mend or remove it.") from error

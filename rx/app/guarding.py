@@ -1,0 +1,140 @@
+"""Wires a run's guards: the policy gate, approvals, budgets and the masking of what comes in."""
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from rx.advisers.budget import BUDGETS, Budget
+from rx.app.attendant import Attendant, Question
+from rx.app.clearances import Clearances
+from rx.app.config.layers import Config
+from rx.app.prices import cost_of
+from rx.app.record import near_workspace
+from rx.app.tally import Tally, now
+from rx.core import events as ev
+from rx.core.errors import UsageError
+from rx.core.history import Call
+from rx.core.interrupt import Interrupt
+from rx.core.ports import Gate, Model, OnDelta
+from rx.core.prompt import Request
+from rx.core.state import State
+from rx.guards.policy.gate import Policy, PolicyGate
+from rx.host.masking import Masker
+from rx.host.paths import config_file
+from rx.tools.registry import validate
+from rx.workers.transport import Transport
+
+Say = Callable[[str], None]
+
+
+def make_gate(options: ev.Json, clearances: Clearances, say: Say) -> Gate:
+    confined = options["sandbox"] != "off" and bool(options.get("protection", {}).get("mechanism"))
+    policy = Policy(
+        approvals=options["approvals"],
+        allow=options["allow"],
+        deny=options["deny"],
+        sandboxed=confined,
+        read_only=options["sandbox"] == "read-only",
+        allow_write=options["allow_write"],
+    )
+    workspace = near_workspace(options)
+    gate = PolicyGate(policy, Path(workspace) if workspace else None, say)
+    for review in clearances.always:
+        gate.remember(review)
+    clearances.on_always = gate.remember
+    return gate
+
+
+def review_again(gate: Gate, state: State, *, is_answered: bool) -> list[ev.Payload]:
+    """A resume may bring a policy under which the waiting call needs no person, or may not run."""
+    if state.active is None or state.active.clearance != "ask":
+        return []
+    review = gate.review(state.active.call, state)
+    if review.verdict == "deny" or (review.verdict == "allow" and not is_answered):
+        return [ev.ApprovalAnswered(review.call, review.verdict == "allow", review.reason)]
+    return []
+
+
+class Asker(NamedTuple):
+    """An adviser that puts a waiting call to the person at hand, so that the goal need not park."""
+
+    attendant: Attendant
+    clearances: Clearances
+    has_mail: Callable[[], bool]
+    on_waiting: Callable[[str], None]
+
+    def advise(self, state: State) -> Sequence[ev.Payload]:
+        ask, review, interrupt = self.attendant.ask, self.clearances.asked, self.attendant.interrupt
+        if not (ask and review and state.settings and state.active) or state.ending:
+            return ()
+        if state.active.clearance != "ask":
+            return ()
+        text = f"The call to {state.active.call.name} needs approval. {review.reason}"
+        threading.Thread(target=self.on_waiting, args=(text,), daemon=True).start()
+        question = Question(state.active.call, review, near_workspace(state.settings.options))
+        answer = ask(question, lambda: bool(interrupt.stop) or self.has_mail())
+        outcome = interrupt.stop or answer
+        return [outcome] if outcome else ()
+
+
+def make_budget(
+    settings: ev.RunConfigured, config: Config, tally: Tally, say: Say
+) -> Budget | None:
+    limits = {name: settings.options.get(name) for name in BUDGETS}
+    if not any(limits.values()):
+        return None
+    price = partial(cost_of, prices=config.prices)
+    provider, model = settings.model["provider"], settings.model["name"]
+    nothing = ev.Usage(input_tokens=0, output_tokens=0)
+    if limits["max_cost"] and price(provider, model, nothing) is None:
+        raise unknown_price(model)
+    return Budget(limits, price, lambda: tally.seconds_at(now()), say)
+
+
+def unknown_price(model: str) -> UsageError:
+    return UsageError(
+        f"The price of {model} is unknown, so --max-cost can't be kept. In {config_file()}, add "
+        f'[prices."{model}"] with input and output in USD a million tokens (0 if it is free).'
+    )
+
+
+class GuardedModel(NamedTuple):
+    """Holds each call to its tool's schema, so that the verdict is logged with the reply."""
+
+    model: Model
+    masker: Masker
+
+    def reply(self, request: Request, on_delta: OnDelta) -> ev.ModelReplied | ev.ModelFailed:
+        reply = self.model.reply(request, on_delta)
+        if isinstance(reply, ev.ModelFailed):
+            return replace(reply, error=self.masker.mask(reply.error))
+        if reply.cut_off:
+            return reply
+        return replace(reply, calls=[validate(call, request.tools) for call in reply.calls])
+
+
+class GuardedTools(NamedTuple):
+    """Lifts the sandbox for the one call whose logged approval says so."""
+
+    transport: Transport
+    options: ev.Json
+    clearances: Clearances
+    masker: Masker
+
+    def run(
+        self, call: Call, *, resumed: bool, on_delta: OnDelta, interrupt: Interrupt
+    ) -> ev.ToolFinished:
+        if call.id == self.clearances.unconfined_call:
+            self.transport.configure(self.options | {"unconfined_call": call.id})
+        result = self.transport.run(call, resumed=resumed, on_delta=on_delta, interrupt=interrupt)
+        if near_workspace(self.options):
+            return result
+        # A far worker masks its own machine's secrets, and does not know this one's.
+        details = {
+            name: self.masker.mask(value) if isinstance(value, str) else value
+            for name, value in result.details.items()
+        }
+        return replace(result, output=self.masker.mask(result.output), details=details)

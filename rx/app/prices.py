@@ -1,0 +1,44 @@
+"""What a reply costs: by the user's config, else by the `genai-prices` tables."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from rx.core.events import Usage
+
+# rx's name for a provider, and the tables' own. Behind a bare address, the model's name decides.
+_LISTED = {
+    "openai": "openai",
+    "anthropic": "anthropic",
+    "gemini": "google",
+    "openrouter": "openrouter",
+    "compatible": None,
+}
+
+
+class Price(NamedTuple):
+    """In US dollars a million tokens."""
+
+    input: float
+    output: float
+    cached_input: float | None = None
+
+
+def cost_of(provider: str, model: str, usage: Usage, prices: Mapping[str, Price]) -> float | None:
+    """None where the price is unknown."""
+    read, written = usage["input_tokens"] or 0, usage["output_tokens"] or 0
+    cached = min(usage.get("cached_tokens", 0), read)
+    if price := prices.get(f"{provider}:{model}") or prices.get(model):
+        cached_rate = price.input if price.cached_input is None else price.cached_input
+        return ((read - cached) * price.input + cached * cached_rate + written * price.output) / 1e6
+    if provider == "local":
+        return 0.0  # it runs in rx's own process, so nobody can charge for it
+    if provider not in _LISTED:
+        return None
+    import genai_prices
+
+    counts = genai_prices.Usage(input_tokens=read, output_tokens=written, cache_read_tokens=cached)
+    try:
+        listed = genai_prices.calc_price(counts, model, provider_id=_LISTED[provider])
+    except LookupError:
+        return None
+    return float(listed.total_price)

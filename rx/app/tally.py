@@ -1,0 +1,47 @@
+"""A goal's totals, over all of its runs."""
+
+from datetime import UTC, datetime
+
+from rx.core.events import MAIN, Event
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+class Tally:
+    """Time spent stopped, dead or waiting for a person is not counted."""
+
+    def __init__(self) -> None:
+        self.steps = self.input_tokens = self.output_tokens = self.replies_without_usage = 0
+        self.guarded_files_changed: dict[str, None] = {}  # since the latest stop
+        self._spell = (0.0, "")  # the seconds before the current spell of work, and its start
+        self._latest = ""
+
+    def add(self, event: Event) -> None:
+        if event.type == "model.replied":
+            usage = event.data.get("usage") or {}
+            self.steps += 1
+            self.input_tokens += usage.get("input_tokens") or 0
+            self.output_tokens += usage.get("output_tokens") or 0
+            self.replies_without_usage += usage.get("input_tokens") is None
+        elif event.type == "tool.finished":
+            changed = event.data.get("details", {}).get("guarded_files_changed", ())
+            self.guarded_files_changed.update(dict.fromkeys(changed))
+        if not self._spell[1] or (event.run == MAIN and event.type == "goal.resumed"):
+            self._spell = (self.seconds, event.at)
+        self._latest = event.at
+        if event.type == "call.reviewed" and event.data.get("verdict") == "ask":
+            self._spell = (self.seconds, "")
+
+    @property
+    def seconds(self) -> float:
+        return self.seconds_at(self._latest)
+
+    def seconds_at(self, moment: str) -> float:
+        before, since = self._spell
+        try:
+            spell = datetime.fromisoformat(moment) - datetime.fromisoformat(since)
+        except (ValueError, TypeError):
+            return before
+        return before + max(spell.total_seconds(), 0)

@@ -1,0 +1,65 @@
+"""Asks for an approval on the terminal."""
+
+import os
+import select
+import termios
+from collections.abc import Callable
+
+from rx.app.attendant import Question
+from rx.app.clearances import answer_to
+from rx.cli.output.screen import err, masker
+from rx.core.events import ApprovalAnswered
+
+_POLL_S = 0.1
+
+
+def ask_on_terminal(question: Question, is_moot: Callable[[], bool]) -> ApprovalAnswered | None:
+    if not _someone_is_there():
+        return None
+    from rx.cli.output.question import show_question
+
+    review = question.review
+    termios.tcflush(0, termios.TCIFLUSH)  # what was typed earlier is no answer to this
+    show_question(err, question)
+    choices = f"[y]es, [n]o [REASON], {'[a]lways for this goal, ' * bool(review.rule)}[l]ater"
+    while True:
+        err.write(f"Run it? {choices}: ")
+        line = _read_line(is_moot)
+        if line is None:
+            err.end_line()
+            return None
+        err.note_echoed_line()
+        word, _, reason = line.strip().partition(" ")
+        word = word.lower().rstrip(",.:")
+        if word in ("n", "no"):
+            return answer_to(review, False, masker().mask(reason.strip()))
+        if word in ("l", "later"):
+            return None
+        # "yes but not to main" is no plain yes, so it is asked again.
+        if not reason and (word in ("y", "yes") or (review.rule and word in ("a", "always"))):
+            return answer_to(review, True, always=word[0] == "a")
+
+
+def _someone_is_there() -> bool:
+    """A job in the shell's background would be suspended by reading, and so would hang."""
+    try:
+        if not (os.isatty(0) and os.isatty(2)):
+            return False
+        return os.tcgetpgrp(0) == os.getpgrp()
+    except OSError:  # a terminal, but not the one that controls this process
+        return True
+
+
+def _read_line(is_moot: Callable[[], bool]) -> str | None:
+    data = b""
+    while not data.endswith((b"\n", b"\r")):
+        if is_moot():
+            return None
+        try:
+            if select.select([0], [], [], _POLL_S)[0]:
+                if not (more := os.read(0, 4096)):
+                    return None
+                data += more
+        except OSError:
+            return None
+    return data.decode(errors="replace")
