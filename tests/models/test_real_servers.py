@@ -88,10 +88,6 @@ def ollama(weights: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[
         "OLLAMA_MODELS": str(home / "models"),
         "OLLAMA_NO_CLOUD": "1",
     }
-    # Sharing a conda environment with llama.cpp, Ollama would load the wrong ggml and crash.
-    own_ggml = Path(program("ollama")).resolve().parent.parent / "lib/ollama/libggml-base.so"
-    if own_ggml.exists():
-        env["LD_PRELOAD"] = str(own_ggml)
     recipe = f'FROM {weights}\nTEMPLATE """{TEMPLATE}"""\nPARAMETER num_ctx 1024\n'
     (home / "Modelfile").write_text(f"{recipe}PARAMETER num_thread 1\n")
     with serving([program("ollama"), "serve"], f"{root}/api/version", home, env):
