@@ -44,6 +44,7 @@ class Part:
         self.wrapper = wrapper  # the command whose arguments hold this one, as `env`'s do
         self.findings: list[Finding] = []
         self.aliases: list[Argv] = []  # the same command, spelled plainly
+        self.disguises: list[Argv] = []  # what it may amount to; only deny patterns see these
         self.transparent = False  # it only starts other parts, which are judged for themselves
         self.harmless_unconfined = False
         self.repeatable = True  # the same text will do the same thing next time

@@ -5,6 +5,7 @@ TOKENS = 20_000  # words, quotes and operators
 NESTING = 32  # of substitutions, compound commands, wrappers and `bash -c`
 STEPS = 5_000  # simple commands judged, counting each turn of a loop and each call of a function
 ALTERNATIVES = 64  # values followed for one variable, folder or command; more become unknown
+BRACE_WORDS = 1_000  # from one word
 FILES = 5_000  # looked at for one deletion
 
 

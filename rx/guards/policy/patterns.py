@@ -82,7 +82,7 @@ class Patterns:
         while link and link.argv:
             for argv in (link.argv, *link.aliases):
                 for text, glob in self._commands:
-                    if fnmatchcase(" ".join(argv), glob):
+                    if fnmatchcase(" ".join(argv), glob) and _speaks_for(link, part, glob):
                         return text
             link = link.wrapper
         return None
@@ -107,8 +107,15 @@ class Patterns:
         return None
 
 
+def _speaks_for(wrapper: Part, part: Part, glob: str) -> bool:
+    """`uv run *` doesn't cover `uv run git push`, but `sudo *` covers what sudo runs."""
+    if wrapper is part or part.worst.tier != "risky" or wrapper.worst.tier == "risky":
+        return True
+    return part.argv[0] in glob.replace("*", " ").split()
+
+
 def _spellings(part: Part) -> Iterator[str]:
-    for argv in (part.argv, *part.aliases) if part.argv else ():
+    for argv in (part.argv, *part.aliases, *part.disguises) if part.argv else ():
         if UNKNOWN not in argv[0]:
             yield " ".join(argv)
         program = argv[0].rpartition("/")[2]

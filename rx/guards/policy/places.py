@@ -40,10 +40,12 @@ class Places:
             return self.home + path[1:]
         if path.startswith("~") and not self.local:
             return f"/home/{path[1:]}"
-        return os.path.expanduser(path)
+        return os.path.expanduser(path) if path.isprintable() else path
 
     def follow(self, path: str) -> str:
         """An absolute path with its links followed, as far as it is known."""
+        if path.startswith(UNKNOWN):
+            return path
         if path.startswith("/dev/") and ".." not in path:
             return os.path.normpath(path)  # /dev/stdout would lead to rx's own
         if not self.local:
@@ -76,6 +78,11 @@ class Places:
             for own in self.rx_files
         )
 
+    def is_writable(self, path: str) -> bool:
+        """Whether the sandbox, where there is one, lets a command write here."""
+        granted = any(within(path, folder) for folder in self.granted)
+        return granted or self.in_workspace(path) or self.is_scratch(path)
+
     def reading(self, path: str) -> list[Finding]:
         if not self.sandboxed and any(within(path, secret) for secret in self._credentials):
             return [risky(f"reads credentials ({path}), and no sandbox hides them")]
@@ -92,8 +99,10 @@ class Places:
             return [forbidden("changes rx's own state or config")]
         if self.in_workspace(path):
             return [self._writing_inside(self.relative(path), verb)]
-        if self.sandboxed or self.is_scratch(path) or any(within(path, f) for f in self.granted):
+        if self.sandboxed or self.is_writable(path):
             return [WRITES]
+        if path.startswith(UNKNOWN):
+            return [risky(f"{verb} a path that can't be known, and no sandbox confines it")]
         return [risky(f"{verb} {path}, outside the workspace, and no sandbox stops it")]
 
     def _writing_inside(self, name: str, verb: str) -> Finding:

@@ -154,6 +154,8 @@ class _Outline:
             case "case_statement":
                 return Block("choice", body, self._closing(node), first.words)
             case "for_statement" | "while_statement":
+                if first.mark == "while":
+                    body.links[-1] = ("&&", body.links[-1][1])
                 return Block("loop", body, self._closing(node), first.words)
         raise Unparseable("a command is out of place")
 
