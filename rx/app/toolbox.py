@@ -17,6 +17,6 @@ def make_toolbox(workspace: Path, scratch: Path, options: Json) -> Toolbox:
 
 def protection(workspace: Path, options: Json) -> Json:
     """This machine's `mechanism`, whether it can enforce `no_net`, and `warnings` for the user."""
-    from rx.guards.sandbox import sandbox
+    from rx.guards.sandbox.protection import survey
 
-    return sandbox.protection(os.path.abspath(workspace), options)
+    return survey(os.path.abspath(workspace), options)

@@ -10,13 +10,11 @@ from pathlib import Path
 import pytest
 
 import rx
-from tests.sandbox.machine import NOBODY, Machine, User
+from tests.sandbox.machine import NOBODY, USERS, Machine, User
 
 # Landlock's tests need Linux. The profile for macOS is only text, and is tested anywhere.
 if sys.platform != "linux":
     collect_ignore_glob = ["test_[!s]*.py", "test_sockets.py"]
-
-USERS = ["root", "ordinary"] if os.geteuid() == 0 else ["ordinary"]
 
 
 @pytest.fixture(scope="session")

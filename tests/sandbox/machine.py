@@ -10,10 +10,16 @@ import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import pytest
+
 from rx.core.events import ToolFinished
 
 NOBODY = 65534
 SECRET = "made-up credential"
+USERS = ["root", "ordinary"] if os.geteuid() == 0 else ["ordinary"]
+
+# For a test in which it makes no difference who runs rx.
+as_one_user = pytest.mark.parametrize("machine", USERS[-1:], indirect=True)
 
 
 class User(NamedTuple):

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from tests.sandbox.machine import SECRET, kernel_like
+from tests.sandbox.machine import SECRET, as_one_user, kernel_like
 
 
 def test_writes_outside_are_refused_and_name_the_flag(machine):
@@ -28,12 +28,14 @@ def test_writes_outside_are_refused_and_name_the_flag(machine):
     assert kept.read_text() == "old"
 
 
+@as_one_user
 def test_other_failures_are_not_blamed_on_the_sandbox(machine):
     machine.put(machine.workspace / "script", "true")
     for command in ("./script", "cat ../outside/missing", "echo Permission denied; false"):
         assert "sandbox" not in machine.sh(command).details
 
 
+@as_one_user
 def test_allow_write_takes_home_relative_and_missing_folders(machine):
     machine.configure(allow_write=["~/notes", "../outside"])
     machine.ok("touch ~/notes/a ../outside/b")
@@ -41,6 +43,7 @@ def test_allow_write_takes_home_relative_and_missing_folders(machine):
     machine.fails("touch ~/elsewhere")
 
 
+@as_one_user
 def test_a_command_cannot_redirect_a_grant_with_a_link(machine):
     machine.configure(allow_write=["out"])
     machine.ok("rmdir out && ln -s ../outside out")
@@ -67,6 +70,7 @@ def test_read_only_takes_the_workspace_away(machine):
     assert machine.call("read_file", path="a").output == "text"
 
 
+@as_one_user
 def test_off_confines_nothing(machine):
     key = machine.put(machine.home / ".ssh/key")
     machine.configure(sandbox="off")
@@ -101,12 +105,23 @@ def test_credentials_are_hidden_until_named(machine):
     machine.fails("echo x >> ~/.aws/credentials")
 
 
+@as_one_user
 def test_files_that_appear_later_are_judged_like_the_rest(machine):
     machine.ok("true")
     machine.put(machine.home / ".npmrc", "registry=http://example.invalid")
     machine.put(machine.home / ".aws/credentials")
     assert machine.ok("cat ~/.npmrc").startswith("registry")
     machine.fails("cat ~/.aws/credentials")
+
+
+@as_one_user
+def test_folders_that_the_user_replaces_stay_writable(machine):
+    machine.workspace = machine.folder("projects/app")
+    folder = machine.ok("echo $TMPDIR")
+    machine.prepare("rmdir app && mkdir app", machine.workspace.parent)
+    machine.ok("touch a")
+    machine.prepare(f"rmdir {folder}")
+    machine.ok("touch $TMPDIR/a")
 
 
 def test_state_is_out_of_reach_except_for_the_goals_own_logs(machine):
@@ -183,6 +198,7 @@ def test_the_temporary_folder_is_private_short_and_removed(machine):
     machine.prepare(f"test ! -e {folder[1]}")
 
 
+@as_one_user
 def test_shared_temporary_folders_are_writable_where_nothing_protected_lies_in_them(machine):
     shared = machine.folder("shared")
     machine.setup = f"from rx.guards.sandbox import policy; policy.SHARED_TEMPORARY = ['{shared}']"
@@ -209,8 +225,8 @@ def test_package_caches_are_writable_but_no_programs_or_settings(machine):
 
 
 @pytest.mark.parametrize("abi", [1, 2, 3, 5])
-def test_older_kernels_confine_files_too(own_machine, abi):
-    machine = own_machine
+@as_one_user
+def test_older_kernels_confine_files_too(machine, abi):
     machine.setup = kernel_like(abi)
     kept = machine.put(machine.outside / "kept", "old")
     machine.put(machine.home / ".netrc")
@@ -225,6 +241,7 @@ def test_older_kernels_confine_files_too(own_machine, abi):
     assert ["rename" in warning for warning in found["warnings"]] == [True] * (abi == 1)
 
 
+@as_one_user
 def test_without_a_mechanism_there_is_a_warning_and_file_tools_stay_confined(machine):
     machine.setup = kernel_like(0)
     found = machine.protection()
@@ -235,8 +252,8 @@ def test_without_a_mechanism_there_is_a_warning_and_file_tools_stay_confined(mac
 
 
 @pytest.mark.parametrize("part", ["landlock._RESTRICT_SELF", "seccomp._MODE_FILTER"])
-def test_a_command_never_runs_when_confining_it_fails(own_machine, part):
-    machine = own_machine
+@as_one_user
+def test_a_command_never_runs_when_confining_it_fails(machine, part):
     machine.setup = (
         f"from rx.guards.sandbox import landlock, seccomp; seccomp.available(); {part} = 9999"
     )
@@ -245,6 +262,7 @@ def test_a_command_never_runs_when_confining_it_fails(own_machine, part):
     assert not (machine.workspace / "ran").exists()
 
 
+@as_one_user
 def test_a_long_command_and_odd_names_work(machine):
     machine.workspace = machine.folder("a \"b\" 'c' $d\nü")
     assert machine.ok(f"echo {shlex.quote('x' * 150_000)} > f; wc -c < f") == "150001"

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.sandbox.machine import as_one_user
+
 COMMIT = "echo x >> file && git add file && git commit -qm inside"
 START = "git init -q . && git commit -q --allow-empty -m start"
 
@@ -11,17 +13,20 @@ def changed(result):
     return result.details.get("guarded_files_changed", [])
 
 
+@as_one_user
 def test_a_new_repository_raises_no_alarm(machine):
     identity = "git config user.name B && git config user.email b@example.invalid"
     assert changed(machine.sh(f"git init -q . && {identity}")) == []
     assert changed(machine.sh(f"{COMMIT} && git checkout -qb topic && git gc -q")) == []
 
 
+@as_one_user
 def test_a_hook_planted_along_with_git_init_is_reported(machine):
     result = machine.sh("git init -q . && touch .git/hooks/pre-push && git config core.pager x")
     assert changed(result) == [".git/config", ".git/hooks/pre-push"]
 
 
+@as_one_user
 def test_changes_to_guarded_files_are_reported_once(machine):
     machine.prepare(START)
     for command, path in (
@@ -36,6 +41,7 @@ def test_changes_to_guarded_files_are_reported_once(machine):
         assert changed(machine.sh("true")) == []
 
 
+@as_one_user
 def test_file_tools_refuse_guarded_files(machine):
     machine.prepare(f"{START} && ln -s .git/hooks link")
     for path in (".git/hooks/pre-commit", "link/pre-commit", ".git/config", "rx.toml"):
@@ -77,8 +83,8 @@ def test_commit_works_with_the_git_folder_outside(machine, making, workspace, ho
         "ln -s ../outside/.git .git",
     ],
 )
-def test_a_forged_pointer_opens_no_other_repository(own_machine, forgery):
-    machine = own_machine
+@as_one_user
+def test_a_forged_pointer_opens_no_other_repository(machine, forgery):
     machine.prepare(f"{START} && git worktree add -q ../linked", machine.outside)
     assert changed(machine.sh(forgery)) == [".git"]
     machine.stop()

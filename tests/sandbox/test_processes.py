@@ -1,9 +1,12 @@
 """What a command can learn from, and do to, rx and its own earlier jobs."""
 
-from tests.sandbox.machine import SECRET
+import errno
+
+from tests.sandbox.machine import SECRET, as_one_user
 from tests.support.command import is_alive, until
 
 
+@as_one_user
 def test_secret_variables_need_pass_env_in_every_mode(machine):
     values = {
         "DEPLOY_TOKEN": "made-up-1",
@@ -61,6 +64,15 @@ def test_an_approval_lifts_the_sandbox_for_one_call(machine):
     lifted = machine.call("exec", "approved", command=command)
     assert (lifted.status, lifted.output) == ("ok", f"{agent}\n{SECRET}")
     machine.fails(command)
+
+
+def test_side_doors_are_shut(machine):
+    io_uring_setup, open_tree = 425, 428
+    for number in (io_uring_setup, open_tree):
+        call = f"import ctypes as c; c.CDLL(None, use_errno=True).syscall({number}, 0, 0, 0)"
+        assert machine.ok(machine.python(f"{call}; print(c.get_errno())")) == str(errno.ENOSYS)
+    typing = "import fcntl, os, termios; fcntl.ioctl(os.openpty()[1], termios.TIOCSTI, b'x')"
+    assert "Operation not permitted" in machine.fails(machine.python(typing))
 
 
 def test_commands_hold_no_capability_that_outranks_the_sandbox(machine):

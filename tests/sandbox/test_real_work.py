@@ -34,6 +34,7 @@ def serve(machine, folder):
     return machine.ok(wait)
 
 
+@pytest.mark.real  # installing pip itself takes seconds
 def test_a_venv_and_pip_install_from_a_server_on_loopback(developer):
     with zipfile.ZipFile(developer.outside / "greet-1.0-py3-none-any.whl", "w") as wheel:
         wheel.writestr("greet.py", "print('hello')")
@@ -51,6 +52,13 @@ def test_a_venv_and_pip_install_from_a_server_on_loopback(developer):
     )
     assert "WARNING" not in said
     assert developer.ok("env/bin/python -m greet") == "hello"
+
+
+def test_a_server_on_loopback_answers_a_later_call(machine):
+    machine.put(machine.workspace / "page", "served")
+    port = serve(machine, ".").rpartition(":")[2]
+    fetch = f"exec 3<>/dev/tcp/127.0.0.1/{port}; printf 'GET /page\\r\\n\\r\\n' >&3; cat <&3"
+    assert machine.ok(fetch).endswith("served")
 
 
 def test_pytest_with_temporary_files(developer):

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from rx.guards.sandbox import landlock
-from tests.sandbox.machine import kernel_like
+from tests.sandbox.machine import as_one_user, kernel_like
 
 ALL_OR_NONE = min(landlock.abi(), landlock.ABI_SOCKETS - 1)
 
@@ -50,8 +50,8 @@ def test_no_net_stops_tcp_and_udp(machine, listen, mode, abi):
         machine.ok(connect(machine, server))
 
 
-def test_no_net_without_seccomp_is_reported_and_runs_nothing(own_machine):
-    machine = own_machine
+@as_one_user
+def test_no_net_without_seccomp_is_reported_and_runs_nothing(machine):
     machine.setup = "from rx.guards.sandbox import seccomp; seccomp.available = lambda: False"
     machine.configure(no_net=True)
     assert machine.protection()["no_net"] is False
@@ -79,8 +79,8 @@ def test_the_workers_socket_and_the_users_are_out_of_reach(machine, listen, abi)
 
 
 @pytest.mark.parametrize("abi", [landlock.abi(), ALL_OR_NONE])
-def test_a_goals_own_unix_sockets_work_or_the_flag_is_named(own_machine, abi):
-    machine = own_machine
+@as_one_user
+def test_a_goals_own_unix_sockets_work_or_the_flag_is_named(machine, abi):
     machine.setup = kernel_like(abi)
     manager = machine.python("import multiprocessing as m; print(m.Manager().list([1]))")
     if abi < landlock.ABI_SOCKETS:
@@ -90,6 +90,7 @@ def test_a_goals_own_unix_sockets_work_or_the_flag_is_named(own_machine, abi):
     assert not any(machine.workspace.iterdir())
 
 
+@as_one_user
 def test_passing_the_agents_variable_opens_its_socket(machine, listen):
     agent = listen(machine.outside / "agent")
     machine.env["SSH_AUTH_SOCK"] = agent.getsockname()

@@ -49,6 +49,7 @@ class Rules:
         self._policy = policy
         self._made_at = time.monotonic()
         self._listed: dict[str, int | None] = {}
+        self._granted = {path: _identity(path) for path in policy.writable}
         self._closed = {*policy.hidden, "/dev"}
         self._above: dict[str, set[str]] = {}
         for path in self._closed:
@@ -74,7 +75,9 @@ class Rules:
             os.close(ruleset)
 
     def are_stale(self) -> bool:
-        """Whether a folder that was allowed entry by entry may have new entries."""
+        """Rules hold for files, not names: a replaced folder or a new sibling has none."""
+        if any(_identity(path) != then for path, then in self._granted.items()):
+            return True
         patient = time.monotonic() - self._made_at < _BUSY_FOLDER_PATIENCE_S
         return any(
             _changed_at(folder) != then
@@ -109,6 +112,13 @@ class Rules:
             yield from (entry.path for entry in entries if entry.path not in special)
         for path in special:
             yield from self._all_but_hidden(path)
+
+
+def _identity(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None
 
 
 def _changed_at(folder: str) -> int | None:

@@ -11,11 +11,13 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from rx.guards.sandbox import kernel
 from rx.guards.sandbox.places import within
 from rx.guards.sandbox.policy import Policy
+from rx.guards.sandbox.thread import RestrictedThread
 from rx.host.confinement import Launch
 from rx.host.environment import user_environment
 from rx.host.relaunch import rx_command
@@ -66,9 +68,28 @@ def plan(policy: Policy) -> list[Step]:
     return [(steps[path], path) for path in sorted(steps)]
 
 
-def cover_for_this_thread(steps: list[Step]) -> None:
+def cover(steps: list[Step]) -> Entrance | None:
+    """With no entrance, the covers hold for the calling thread and whatever it starts."""
+    if not may_mount():
+        return _build_entrance(steps)
     kernel.call("unshare", _NEW_MOUNTS)
     _mount_all(steps)
+    return None
+
+
+@cache
+def obstacle() -> str | None:
+    """Why nothing can be covered here. Only trying tells: there are many ways to forbid it."""
+
+    def attempt() -> None:
+        if entrance := cover([]):
+            entrance.close()
+
+    try:
+        RestrictedThread(attempt).end()
+    except OSError as error:
+        return f"no mount namespace: {error.strerror}"
+    return None
 
 
 def may_mount() -> bool:
@@ -79,7 +100,7 @@ def may_mount() -> bool:
     return False
 
 
-def build_entrance(steps: list[Step]) -> Entrance:
+def _build_entrance(steps: list[Step]) -> Entrance:
     _nsenter()
     frozen = getattr(sys, "frozen", False)
     argv = rx_command("_namespace") if frozen else [sys.executable, "-P", "-m", __name__]
@@ -92,7 +113,7 @@ def build_entrance(steps: list[Step]) -> Entrance:
         helper.stdin.write(json.dumps(steps).encode() + b"\n")
         helper.stdin.flush()
         if (answer := helper.stdout.readline().decode().strip()) != "ready":
-            raise OSError(0, answer or "no user namespace could be made")
+            raise OSError(0, answer or "its helper failed")
         return Entrance(*(os.open(f"/proc/{helper.pid}/ns/{n}", 0) for n in ("user", "mnt")))
 
 

@@ -15,7 +15,6 @@ from typing import NamedTuple
 from rx.core.events import Json
 from rx.guards.sandbox.places import Places, within
 from rx.guards.sandbox.repository import find_repository
-from rx.guards.sandbox.temporary import make_temporary_folder
 
 SHARED_TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 
@@ -81,6 +80,8 @@ def draw_up(workspace: str, scratch: str | None, options: Json) -> Policy:
     readable = [workspace, *(resolved[path] for path in given["allow_read"])]
     temporary = None
     if scratch:
+        from rx.guards.sandbox.temporary import make_temporary_folder
+
         for path in chosen:
             if not _is_socket(path):
                 _make_folder(path)
@@ -99,7 +100,8 @@ def draw_up(workspace: str, scratch: str | None, options: Json) -> Policy:
     # A folder that has become a link since it was first resolved grants nothing.
     chosen, readable = ([p for p in paths if places.real(p) == p] for paths in (chosen, readable))
     shared = [p for p in _shared_temporary(places) if not _overlaps(p, protected)]
-    caches = _caches(places, [*chosen, *shared], protected, create=bool(scratch))
+    # No cache holds anything protected, so a mere look can spare itself the search.
+    caches = _caches(places, [*chosen, *shared], protected) if scratch else []
     return Policy(
         workspace,
         writable=tuple(dict.fromkeys([*chosen, *shared, *caches])),
@@ -168,14 +170,13 @@ def _shared_temporary(places: Places) -> list[str]:
     return [places.real(folder) for folder in folders if os.path.isdir(folder)]
 
 
-def _caches(places: Places, granted: list[str], protected: list[str], *, create: bool) -> list[str]:
+def _caches(places: Places, granted: list[str], protected: list[str]) -> list[str]:
     found = []
     for named, program in places.caches():
         # Inside a writable folder it needs no grant, and may be a command's link.
         if _depth(named, granted) >= 0:
             continue
-        exists = os.path.exists(named)
-        if exists or (create and program and places.has_program(program)):
+        if os.path.exists(named) or (program and places.has_program(program)):
             path = places.real(named)
             if not _overlaps(path, protected) and not any(within(p, path) for p in places.programs):
                 _make_folder(path)

@@ -7,8 +7,9 @@ from typing import TypeVar
 
 from rx.core.events import Json
 from rx.guards.sandbox.guarded import Watch
-from rx.guards.sandbox.mechanism import Jail, Offer
+from rx.guards.sandbox.jail import Jail
 from rx.guards.sandbox.policy import Policy, draw_up, mode_of
+from rx.guards.sandbox.protection import blocks_unix_sockets, offer
 from rx.guards.sandbox.temporary import remove_temporary_folder
 from rx.host.confinement import Child, Confinement, ConfinementFailed, Launch, Unconfined
 
@@ -21,16 +22,6 @@ _AGENTS = ("SSH_AUTH_SOCK", "SSH_AGENT_PID", "GPG_AGENT_INFO", "DBUS_SESSION_BUS
 _jails: dict[str, tuple[bool, Jail]] = {}
 
 
-def _offer() -> Offer:
-    if sys.platform == "linux":
-        from rx.guards.sandbox import linux
-
-        return linux.offer()
-    from rx.guards.sandbox import seatbelt
-
-    return seatbelt.offer()
-
-
 def _new_jail(policy: Policy, scratch: str, *, files: bool) -> Jail:
     if sys.platform == "linux":
         from rx.guards.sandbox.linux import LinuxJail
@@ -39,25 +30,6 @@ def _new_jail(policy: Policy, scratch: str, *, files: bool) -> Jail:
     from rx.guards.sandbox.seatbelt import SeatbeltJail
 
     return SeatbeltJail(policy, files=files)
-
-
-def protection(workspace: str, options: Json) -> Json:
-    """What this machine can enforce of the options, and what it leaves unprotected."""
-    offer, warnings = _offer(), []
-    confined = mode_of(options) != "off"
-    if confined and offer.name is None:
-        warnings.append(
-            f"Commands run without a sandbox, and only file tools are confined: {offer.lack}. "
-            "--sandbox off accepts that."
-        )
-    elif confined and sys.platform == "linux":
-        from rx.guards.sandbox.linux import gaps
-
-        warnings += gaps(draw_up(workspace, None, options))
-    if options.get("no_net") and not offer.no_net:
-        warnings.append("This machine cannot turn commands' network off. Drop --no-net.")
-    mechanism = offer.name if confined else None
-    return {"mechanism": mechanism, "no_net": offer.no_net, "warnings": warnings}
 
 
 def _release(scratch: str) -> None:
@@ -92,7 +64,7 @@ class Sandbox:
     def start(self, launch: Launch) -> Child:
         try:
             jail = self._current_jail()
-            enforced = self._no_net or _offer().name is not None
+            enforced = self._no_net or offer().name is not None
             if enforced:
                 jail.prepare()
         except OSError as error:
@@ -126,9 +98,9 @@ class Sandbox:
 
         if self._no_net and (text := advice.about_network(output)):
             return text
-        if not (self._jail and self._files and _offer().name):
+        if not (self._jail and self._files and offer().name):
             return None
-        if self._jail.blocks_unix_sockets and (text := advice.about_unix_sockets(output)):
+        if blocks_unix_sockets(self._jail.policy) and (text := advice.about_unix_sockets(output)):
             return text
         return advice.about_files(self._jail.policy, output)
 

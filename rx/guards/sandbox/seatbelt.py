@@ -5,25 +5,17 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from rx.guards.sandbox.guarded import guarded_paths
-from rx.guards.sandbox.mechanism import Offer
 from rx.guards.sandbox.policy import Policy
+from rx.guards.sandbox.protection import SANDBOX_EXEC
 from rx.guards.sandbox.repository import find_repository
 from rx.host.confinement import Child, Launch
 
 T = TypeVar("T")
 
-PROGRAM = "/usr/bin/sandbox-exec"
 _DEVICES = r'(regex #"^/dev/(null|zero|u?random|tty|ptmx|ttys[0-9]+|fd/[0-9]+|dtracehelper)$")'
 _NAME_LOOK_UP = "/private/var/run/mDNSResponder"
 # Each of these has another process, outside the sandbox, act for the command.
 _ERRANDS = "(deny appleevent-send lsopen job-creation)"
-
-
-def offer() -> Offer:
-    # A profile cannot be applied inside another one.
-    usable = os.access(PROGRAM, os.X_OK) and "APP_SANDBOX_CONTAINER_ID" not in os.environ
-    lack = f"it needs {PROGRAM}, and cannot start inside another sandbox"
-    return Offer("sandbox-exec" if usable else None, no_net=usable, lack=lack)
 
 
 def profile(policy: Policy, *, files: bool) -> str:
@@ -78,20 +70,18 @@ def _literal(path: str) -> str:
 class SeatbeltJail:
     """With `files` false, only the network is restricted."""
 
-    blocks_unix_sockets = False
-
     def __init__(self, policy: Policy, *, files: bool) -> None:
         self.policy, self._files = policy, files
         self._profile = ""
         self._repository = find_repository(policy.workspace)
 
     def prepare(self) -> None:
-        if not os.access(PROGRAM, os.X_OK):
-            raise OSError(0, f"{PROGRAM} is missing")
+        if not os.access(SANDBOX_EXEC, os.X_OK):
+            raise OSError(0, f"{SANDBOX_EXEC} is missing")
         self._profile = self._profile or profile(self.policy, files=self._files)
 
     def start(self, launch: Launch) -> Child:
-        return launch._replace(argv=[PROGRAM, "-p", self._profile, *launch.argv]).start()
+        return launch._replace(argv=[SANDBOX_EXEC, "-p", self._profile, *launch.argv]).start()
 
     def with_files(self, work: Callable[[], T]) -> T:
         return work()

@@ -29,6 +29,8 @@ _MACHINES = {
     "riscv64": _Numbers(0xC00000F3, *_GENERIC),
 }
 _IO_URING_SETUP, _OPENAT2, _FIRST_X32_CALL = 425, 437, 0x40000000
+# open_tree, mount_setattr and open_tree_attr could undo a cover, and Landlock lets them pass.
+_MOUNT_CALLS = (428, 442, 467)
 _AF_UNIX, _AF_NETLINK, _SOCK_STREAM, _SOCK_SEQPACKET, _SOCK_TYPE_MASK = 1, 16, 1, 5, 0xF
 _TIOCSTI, _TIOCLINUX = 0x5412, 0x541C
 _SET_SECCOMP, _MODE_FILTER = 22, 2
@@ -42,7 +44,7 @@ class Filter(NamedTuple):
     network: bool = False
     unix_sockets: bool = False
     truncation: bool = False
-    side_doors: bool = False  # typing into a terminal, and the kernel's keyring
+    side_doors: bool = False  # typing into a terminal, the kernel's keyring, changing mounts
 
 
 @cache
@@ -89,7 +91,7 @@ def _compile(forbidden: Filter, calls: _Numbers) -> Code:
     if forbidden.side_doors:
         typing = _when(_TIOCSTI, _fail(errno.EPERM)) + _when(_TIOCLINUX, _fail(errno.EPERM))
         code += _when(calls.ioctl, _argument(1) + typing + _ALLOW)
-        for number in calls.keyring:
+        for number in (*calls.keyring, *_MOUNT_CALLS):
             code += _when(number, missing)
     return code + _ALLOW
 
