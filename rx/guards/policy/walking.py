@@ -11,9 +11,8 @@ from contextlib import contextmanager
 
 from rx.guards.policy import limits
 from rx.guards.policy.deleting import Deletion
-from rx.guards.policy.expansion import SUBSTITUTED_FILE, Expander
+from rx.guards.policy.expansion import Expander
 from rx.guards.policy.findings import (
-    DOWNLOADED,
     UNKNOWN,
     Argv,
     Part,
@@ -21,10 +20,11 @@ from rx.guards.policy.findings import (
     joined,
     opaque,
 )
-from rx.guards.policy.invocation import FROM_FILE, Invocation
+from rx.guards.policy.invocation import Invocation
 from rx.guards.policy.limits import TooComplex, Unparseable
 from rx.guards.policy.places import Places
 from rx.guards.policy.programs.dispatch import judge_program
+from rx.guards.policy.redirecting import read_input, write_output
 from rx.guards.policy.rules import shell as rules
 from rx.guards.policy.scope import ITEM_SEPARATOR, Outcome, Scope, any_of, either, unknown_from
 from rx.guards.policy.syntax import nodes
@@ -166,8 +166,8 @@ class Walker:
         return Outcome(scope, scope, stdin)
 
     def _block(self, block: nodes.Block, scope: Scope, stdin: str) -> Outcome:
-        expander = self._expander(scope, stdin)
-        stdin = self._input(block.redirects, expander, scope, stdin)
+        expander = self.expander(scope, stdin)
+        stdin = read_input(self, block.redirects, expander, scope, stdin)
         with self.nested():
             if block.kind == "loop":
                 outcome = self._loop(block, expander, scope, stdin)
@@ -182,7 +182,7 @@ class Walker:
             ok, failed = failed, ok
         elif block.kind == "choice":
             ok = failed = either(outcome.after, scope)
-        return Outcome(ok, failed, self._output(block.redirects, scope, output, None))
+        return Outcome(ok, failed, write_output(self, block.redirects, scope, output, None))
 
     def _loop(self, block: nodes.Block, expander: Expander, scope: Scope, stdin: str) -> Outcome:
         variable = bare(block.words[0]) if block.words else ""
@@ -207,7 +207,7 @@ class Walker:
         jumps = [Outcome(jump, jump, outcome.output) for jump in self.jumps[known:]]
         return any_of([outcome, *jumps])
 
-    def _expander(self, scope: Scope, stdin: str) -> Expander:
+    def expander(self, scope: Scope, stdin: str) -> Expander:
         def run(substitution: Substitution) -> str:
             if substitution.opener == ">(":
                 return ""  # judged with the command's output, which it reads
@@ -221,8 +221,8 @@ class Walker:
         while words and (assigned := self._assign(words[0], inner, stdin)):
             inner = assigned
             del words[0]
-        expander = self._expander(scope, stdin)
-        stdin = self._input(command.redirects, expander, scope, stdin)
+        expander = self.expander(scope, stdin)
+        stdin = read_input(self, command.redirects, expander, scope, stdin)
         if words and bare(words[0]) in rules.DECLARERS:
             outcome = self._declare(words, scope, stdin)
         elif not words:
@@ -234,16 +234,16 @@ class Walker:
                     ok=_restored(outcome.ok, inner, scope),
                     failed=_restored(outcome.failed, inner, scope),
                 )
-        self._feed_substitutions(command.words, scope, outcome.output)
+        self.feed_substitutions(command.words, scope, outcome.output)
         if "((" in command.source or "$[" in command.source:
             self._add_bookkeeping(command.source)  # arithmetic can assign to any variable
         if not command.redirects:
             return outcome
         owner = next((p for p in reversed(self.parts[first_part:]) if p.argv), None)
-        output = self._output(command.redirects, scope, outcome.output, owner)
+        output = write_output(self, command.redirects, scope, outcome.output, owner)
         return outcome._replace(output=output)
 
-    def _feed_substitutions(self, words: list[Word], scope: Scope, output: str) -> None:
+    def feed_substitutions(self, words: list[Word], scope: Scope, output: str) -> None:
         for word in words:
             for piece in word:
                 if isinstance(piece, Substitution) and piece.opener == ">(":
@@ -259,7 +259,7 @@ class Walker:
             return None
         rest = first.text[found.end() :]
         value = (Text(rest, False), *word[1:]) if rest else word[1:]
-        values = self._expander(scope, stdin).value(value)
+        values = self.expander(scope, stdin).value(value)
         if found[2] == "+":
             between = ITEM_SEPARATOR if value and isinstance(value[-1], nodes.Array) else ""
             before = scope.variables.get(found[1], [UNKNOWN])
@@ -279,7 +279,7 @@ class Walker:
         argv, transforms = [bare(words[0])], False
         for word in words[1:]:
             assigned = self._assign(word, scope, stdin)
-            for text in [] if assigned else self._expander(scope, stdin).value(word):
+            for text in [] if assigned else self.expander(scope, stdin).value(word):
                 argv.append(text)
                 transforms |= text.startswith("-") and bool(set(text) & set("nlu"))
                 name, equals, value = text.partition("=")
@@ -292,66 +292,6 @@ class Walker:
             )
         self.add(Part(joined(tuple(argv)), tuple(argv))).transparent = len(words) > len(argv)
         return Outcome(scope, scope, UNKNOWN if len(words) == len(argv) else "")
-
-    def _input(
-        self, redirects: list[nodes.Redirect], expander: Expander, scope: Scope, stdin: str
-    ) -> str:
-        for redirect in redirects:
-            if redirect.operator not in ("<", "<<", "<<-", "<<<", "<&"):
-                continue
-            texts = expander.value(redirect.target)
-            text = texts[0] if len(texts) == 1 else unknown_from(*texts)
-            if redirect.operator == "<&":
-                text = UNKNOWN
-            elif text.startswith(SUBSTITUTED_FILE):
-                text = text.removeprefix(SUBSTITUTED_FILE)
-            elif redirect.operator == "<":
-                text = self._read_from(text, scope, stdin)
-            stdin = text if redirect.descriptor in ("", "0") else unknown_from(text, stdin)
-        return stdin
-
-    def _read_from(self, given: str, scope: Scope, stdin: str) -> str:
-        if given in rules.STANDARD_INPUT:
-            return stdin
-        if given == "/dev/null":
-            return ""
-        call = self._redirection("<", given, scope)
-        for path in call.real_paths(given):
-            call.flag(*self.places.reading(path))
-            call.part.harmless_unconfined &= self.places.in_workspace(path)
-        return DOWNLOADED if call.is_download(given) else FROM_FILE
-
-    def _output(
-        self, redirects: list[nodes.Redirect], scope: Scope, output: str, owner: Part | None
-    ) -> str:
-        self._feed_substitutions([redirect.target for redirect in redirects], scope, output)
-        for redirect in redirects:
-            operator = redirect.operator
-            if ">" not in operator:
-                continue
-            for given in self._expander(scope, "").value(redirect.target):
-                copies = operator == ">&" and (given.rstrip("-").isdigit() or given == "-")
-                if not (copies or given == "/dev/null" or given.startswith(SUBSTITUTED_FILE)):
-                    self._write_to(self._redirection(operator, given, scope), output, owner)
-            if output and redirect.descriptor in ("", "1"):
-                output = unknown_from(output)
-        return output
-
-    def _write_to(self, call: Invocation, content: str, owner: Part | None) -> None:
-        part, (operator, given) = call.part, call.part.argv
-        call.writes(given, replaces=">>" not in operator, content=content)
-        ordinary = part.worst.tier in ("read", "write")
-        inside = all(
-            UNKNOWN not in p and self.places.is_writable(p) for p in call.real_paths(given)
-        )
-        part.harmless_unconfined = ordinary and inside and not self.places.read_only
-        part.transparent = False
-        part.wrapper = owner if ordinary else None
-
-    def _redirection(self, operator: str, given: str, scope: Scope) -> Invocation:
-        part = self.add(Part(joined((operator, given)), (operator, given)))
-        part.transparent = part.harmless_unconfined = True
-        return Invocation(self, part, scope, "")
 
     def command(self, argv: Argv, scope: Scope, stdin: str) -> Outcome:
         """A function may not be defined where it is called, so its name is judged as well."""

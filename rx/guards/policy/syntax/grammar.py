@@ -143,7 +143,7 @@ class _Outline:
         if node.type in _SEQUENCES:
             return Block("choice", body, [], first.words)
         match node.type:
-            case "function_definition":
+            case "function_definition" if first.words:
                 return Function(bare(first.words[0]), body)
             case "negated_command":
                 return Block("negation", body, [], [])
