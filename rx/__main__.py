@@ -12,7 +12,7 @@ def main() -> None:
             case ["_worker", spool]:
                 from pathlib import Path
 
-                from rx.app.workshop import WORKSHOP
+                from rx.app.toolbox import WORKSHOP
                 from rx.workers.daemon import serve_spool
 
                 serve_spool(Path(spool), WORKSHOP)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rx.core.events import Json
 from rx.core.ports import Toolbox
+from rx.workers.workshop import Workshop
 
 
 def make_toolbox(workspace: Path, scratch: Path, options: Json) -> Toolbox:
@@ -20,3 +21,6 @@ def protection(workspace: Path, options: Json) -> Json:
     from rx.guards.sandbox.protection import survey
 
     return survey(os.path.abspath(workspace), options)
+
+
+WORKSHOP = Workshop(make_toolbox, protection)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from rx.app.options import parse_duration
-from rx.app.workshop import WORKSHOP
+from rx.app.toolbox import WORKSHOP
 from rx.core.errors import StoreError, UsageError
 from rx.core.events import Json
 from rx.core.interrupt import Interrupt
