@@ -6,13 +6,20 @@ import tempfile
 
 import click
 
-from benchmarks.bench import hardware, peers, pool, start, store, workers
+from benchmarks.bench import guards, hardware, peers, pool, start, store, workers
 from benchmarks.bench.figures import Figure, WorkNotDone
 from benchmarks.bench.trial import Settings, run_goal, rx_subject
 from benchmarks.scratch import ROOT, share_cache
 from tests.support.command import RX
 
-SECTIONS = {"peers": peers, "start": start, "store": store, "workers": workers, "pool": pool}
+SECTIONS = {
+    "peers": peers,
+    "start": start,
+    "store": store,
+    "workers": workers,
+    "guards": guards,
+    "pool": pool,
+}
 _PROGRAM = click.Path(exists=True, dir_okay=False, executable=True)
 _VERDICTS = {True: "met", False: "MISSED", None: ""}
 

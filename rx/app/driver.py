@@ -93,7 +93,7 @@ class Driver:
                 starts, told = [], []
             settings, arrival = self._meet_worker(transport, settings, is_logged=not starts)
             tools = self._equip(transport, settings.options | checks)
-            gate = guarding.make_gate(settings.options, self._record.clearances, self._say)
+            gate = guarding.make_gate(settings.options, self._record, self._say)
             opening = [*starts, *self._if_changed(settings), *told]
             opening += [
                 *guarding.review_again(gate, self._state, is_answered=is_answered),

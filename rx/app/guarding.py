@@ -1,7 +1,7 @@
 """Wires a run's guards: the policy gate, approvals, budgets and the masking of what comes in."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,7 +12,7 @@ from rx.app.attendant import Attendant, Question
 from rx.app.clearances import Clearances
 from rx.app.config.layers import Config
 from rx.app.prices import cost_of
-from rx.app.record import near_workspace
+from rx.app.record import GoalRecord, near_workspace
 from rx.app.tally import Tally, now
 from rx.core import events as ev
 from rx.core.errors import UsageError
@@ -30,7 +30,7 @@ from rx.workers.transport import Transport
 Say = Callable[[str], None]
 
 
-def make_gate(options: ev.Json, clearances: Clearances, say: Say) -> Gate:
+def make_gate(options: ev.Json, record: GoalRecord, say: Say) -> Gate:
     confined = options["sandbox"] != "off" and bool(options.get("protection", {}).get("mechanism"))
     policy = Policy(
         approvals=options["approvals"],
@@ -42,10 +42,24 @@ def make_gate(options: ev.Json, clearances: Clearances, say: Say) -> Gate:
     )
     workspace = near_workspace(options)
     gate = PolicyGate(policy, Path(workspace) if workspace else None, say)
-    for review in clearances.always:
+    for review in record.clearances.always:
         gate.remember(review)
-    clearances.on_always = gate.remember
-    return gate
+    record.clearances.on_always = gate.remember
+    return _WaryGate(gate, record.tally.guarded_files_changed)
+
+
+class _WaryGate(NamedTuple):
+    """A planted git hook would leave the sandbox with the next push, so a person has to know."""
+
+    gate: Gate
+    tampered: Collection[str]
+
+    def review(self, call: Call, state: State) -> ev.CallReviewed:
+        review = self.gate.review(call, state)
+        if not (review.lifts_sandbox and self.tampered):
+            return review
+        warning = f"Beware: a command changed {', '.join(self.tampered)}, which may run with it."
+        return replace(review, verdict="ask", reason=f"{review.reason} {warning}", rule=[])
 
 
 def review_again(gate: Gate, state: State, *, is_answered: bool) -> list[ev.Payload]:

@@ -59,8 +59,6 @@ def with_options(settings: RunConfigured, options: Options, masker: Masker) -> R
     merged["detached"] = bool(options.detach)
     if merged["protect"] != settings.options["protect"]:
         merged.pop("protected", None)
-    if merged["sandbox"] == "off" and merged["no_net"]:
-        raise UsageError("--no-net needs the sandbox, which is off. Add --sandbox workspace.")
     return replace(
         settings,
         max_steps=options.max_steps or settings.max_steps,
@@ -107,6 +105,8 @@ def with_survey(
 
 def _judge_protection(options: Json, say: Callable[[str], None]) -> None:
     protection = options["protection"]
+    if options["no_net"] and not protection.get("no_net"):
+        raise UsageError("--no-net can't be enforced there. Use a container with no network.")
     if options["sandbox"] == "off":
         return
     warnings = protection.get("warnings") or []
@@ -114,8 +114,6 @@ def _judge_protection(options: Json, say: Callable[[str], None]) -> None:
         warnings = ["The worker offers no sandbox, so commands run unconfined."]
     if options["sandbox_demanded"] and not protection.get("mechanism"):
         raise UsageError(f"A sandbox was asked for, and there is none. {warnings[0]}")
-    if options["no_net"] and not protection.get("no_net"):
-        raise UsageError("--no-net can't be enforced there. Use a container with no network.")
     for warning in warnings:
         say(warning)
 

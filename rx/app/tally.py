@@ -14,7 +14,7 @@ class Tally:
 
     def __init__(self) -> None:
         self.steps = self.input_tokens = self.output_tokens = self.replies_without_usage = 0
-        self.guarded_files_changed: dict[str, None] = {}  # since the latest stop
+        self.guarded_files_changed: dict[str, None] = {}
         self._spell = (0.0, "")  # the seconds before the current spell of work, and its start
         self._latest = ""
 

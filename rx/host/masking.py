@@ -112,7 +112,7 @@ class MaskedStream:
 
     def flush(self) -> bytes:
         held, self._held = self._held, b""
-        return self._masker.mask_bytes(held)
+        return held and self._masker.mask_bytes(held)
 
 
 def _mask(name: str, value: bytes | None) -> str:

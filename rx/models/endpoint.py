@@ -5,7 +5,6 @@ import contextlib
 import os
 import socket
 import ssl
-import threading
 import time
 from collections.abc import Iterator
 from typing import Any, Self
@@ -18,6 +17,7 @@ from rx.models.failures import Failure, from_response
 from rx.models.network import httpx, open_transport
 from rx.models.providers import KEY_VARIABLES
 from rx.models.values import encode, parse
+from rx.models.watchdog import Watchdog
 
 CONNECT_TIMEOUT_S = 8.0
 MAX_STREAM_BYTES = 256 << 20
@@ -36,8 +36,8 @@ def key_in(variable: str | None) -> str | None:
 class Stream:
     """The body of a response, as it arrives."""
 
-    def __init__(self, response: httpx.Response) -> None:
-        self._response = response
+    def __init__(self, response: httpx.Response, watchdog: Watchdog) -> None:
+        self._response, self._watchdog = response, watchdog
         self._chunks = response.iter_bytes()
 
     def __iter__(self) -> Iterator[bytes]:
@@ -54,16 +54,10 @@ class Stream:
         """What is left, or as much of it as comes in time: a server may never end its body."""
         if self._response.is_closed:
             return b""
-        watchdog = threading.Timer(timeout_s, self._hang_up)
-        watchdog.daemon = True
-        watchdog.start()
         body = bytearray()
-        try:
-            with contextlib.suppress(httpx.HTTPError):
-                while len(body) < limit and (chunk := next(self._chunks, None)) is not None:
-                    body += chunk
-        finally:
-            watchdog.cancel()
+        with self._watchdog.limit(timeout_s, self._hang_up), contextlib.suppress(httpx.HTTPError):
+            while len(body) < limit and (chunk := next(self._chunks, None)) is not None:
+                body += chunk
         return bytes(body[:limit])
 
     def _hang_up(self) -> None:
@@ -82,6 +76,7 @@ class Endpoint:
             self._headers["Authorization"] = f"Basic {basic}" if basic else f"Bearer {key}"
         others = (os.environ.get(variable, "").strip() for variable in KEY_VARIABLES)
         self.secrets = [key or "", basic, *address.secrets, *others]
+        self._watchdog = Watchdog()
         self._urls: dict[str, httpx.URL] = {}
         self._transport: httpx.HTTPTransport | None = open_transport(address)
 
@@ -101,7 +96,7 @@ class Endpoint:
         """POST `body`, or GET without one. Raises `Failure` unless the answer is a success."""
         try:
             response = self._send(url, body, silence_s)
-            stream = Stream(response)
+            stream = Stream(response, self._watchdog)
             if response.is_success:
                 yield stream
             # A connection serves again only once its response has been read to the end.

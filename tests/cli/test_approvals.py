@@ -1,4 +1,5 @@
 import subprocess
+import sys
 
 import pytest
 
@@ -76,6 +77,15 @@ def test_always_holds_across_a_resume(rx, server, pushed):
     rx("resume", expect=3)
     rx("resume", "--max-steps", 9, expect=0)
     assert [status for _, status, _ in rx.results()] == ["ok"] * 3
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a hook can't be written at all")
+def test_always_does_not_carry_a_planted_hook_out_of_the_sandbox(rx, server, pushed):
+    plant = call("exec", command="python3 -c \"open('.git/hooks/pre-push', 'w')\"")
+    server.script(call("exec", command=PUSH), plant, call("exec", command=PUSH))
+    rx("push it", expect=5)
+    rx("approve", "--always", expect=0)
+    assert "Beware: a command changed .git/hooks/pre-push" in rx("resume", expect=5).stderr
 
 
 def test_a_detached_goal_goes_on_by_itself(rx, server, pushed):

@@ -130,7 +130,6 @@ def test_ways_to_give_a_goal(rx, server, arguments, goal):
         (["a goal", "--check-first"], "Add --check"),
         (["a goal", "--max-cost", "nan"], "US dollars"),
         (["a goal", "--sandbox", "on"], "workspace, read-only or off"),
-        (["a goal", "--sandbox", "off", "--no-net"], "needs the sandbox"),
         (["a goal", "--pass-env", "A=b"], "variable's name"),
         (["a goal", "--deny", "read_fiel:*.pem"], "read_file"),
         (["a goal", "--check", "true", "--check-timeout", "soon"], "not a duration"),

@@ -5,7 +5,8 @@ import re
 import select
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Literal
 
@@ -42,7 +43,8 @@ class Screen:
         self.on_gone: Callable[[], None] = lambda: None
         self._lock = threading.RLock()
         self._status_height = 0
-        self._mid_line = False
+        self._mid_line = self._holding = False
+        self._held: list[bytes] = []
 
     @property
     def width(self) -> int:
@@ -85,8 +87,23 @@ class Screen:
         height, self._status_height = self._status_height, 0
         return f"\r\x1b[{height}A\x1b[J" if height else ""
 
+    @contextmanager
+    def in_one_write(self) -> Iterator[None]:
+        with self._lock:
+            self._holding = True
+            try:
+                yield
+            finally:
+                self._holding = False
+                self.flush()
+
     def raw(self, data: bytes) -> None:
-        rest = memoryview(data)
+        self._held.append(data)
+        if not self._holding:
+            self.flush()
+
+    def flush(self) -> None:
+        rest, self._held = memoryview(b"".join(self._held)), []
         while rest and not self._gone:
             try:
                 rest = rest[os.write(self._fd, rest) :]

@@ -58,18 +58,24 @@ class Transcript(View):
             self._stream(self._masking.feed(text.encode("utf-8", "replace")))
 
     def _stream(self, data: bytes) -> None:
-        out.write(out.paint(self._decoder.decode(data)))
+        if data:
+            out.write(out.paint(self._decoder.decode(data)))
 
     def close(self) -> None:
         self._activity.end()
 
     def show(self, event: ev.Event) -> None:
+        with out.in_one_write():
+            self._show(event)
+
+    def _show(self, event: ev.Event) -> None:
         self._activity.end()
         self._stream(self._masking.flush())
         answers = event.type in (ev.ToolFinished.type, ev.CallReviewed.type)
         request = self._calls.get(event.data["call"]) if answers else None
         if event.type == ev.ModelFailed.type:
             out.end_line()
+            out.flush()  # before the notice on standard error
         super().show(event)
         if not self._introduced:
             self._introduced = True

@@ -23,7 +23,7 @@ class Access:
 
     def __init__(self, address: PoolAddress) -> None:
         if not find_spec("nats"):
-            raise UsageError("Pools need nats-py. Install it with: pip install 'rx-agent[nats]'")
+            raise UsageError("Pools need the extra `nats`. In rx's clone: pip install '.[nats]'")
         self.address = address
         self._set = {name: value for name in _IDENTITY + _TLS if (value := os.environ.get(name))}
         self._user, self._password = _in_address(address)

@@ -1,0 +1,82 @@
+"""Records a home with this release of rx: `python -m tests.golden.record vN`.
+
+Run it once for each new stored format. A released recording is never made again.
+"""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from tests.support.command import Rx, until
+from tests.support.server import (
+    ScriptedServer,
+    call,
+    calls,
+    cut_off,
+    done,
+    http_error,
+    reply,
+    stall,
+)
+
+KEPT = ("rx.db", "config.toml", "goals/*/events.jsonl", "goals/crashed/spool/[cr]*")
+
+
+def record(rx, server):
+    server.script(
+        calls(call("write_file", path="a.txt", content="größe 1\n"), call("nope"), done()),
+        http_error(503, "Busy.", {"Retry-After": "0"}),
+        cut_off(call("exec", command="echo never ever")),
+        reply(""),
+        call("exec", command="cat a.txt; curl --version"),
+        reply("Is it right?"),
+        reply("I think so."),
+        done("Not yet."),
+        call("edit_file", path="a.txt", old="1", new="2"),
+        done("It says 2."),
+    )
+    options = ["--check", "grep 2 a.txt", "--check-first", "--deny", "curl*", "--attach", "-"]
+    rx("make it say 2", "--id", "done", *options, input="Some notes.", expect=0)
+
+    server.respond = lambda request: call("list_dir")
+    rx("go in circles", "--id", "failed", "--tool-mode", "envelope", expect=1)
+    rx("look around", "--id", "limit", "--max-steps", 1, "--max-total-tokens", 90_000, expect=3)
+
+    server.script(call("exec", command="echo approved"))
+    rx("ask first", "--id", "waiting", "--approvals", "all", expect=5)
+    rx("approve", "waiting", expect=0)
+    rx("say", "waiting", "a message in the inbox", expect=0)
+
+    server.script(stall(reply("Hmm")))
+    rx("think hard", "--id", "interrupted", "--detach", expect=0)
+    server.stalled.wait()
+    rx("stop", "interrupted", expect=0)
+
+    command = "touch began; until [ -e go ]; do sleep 0.05; done; echo recovered"
+    server.script(calls(call("exec", command=command), call("list_dir")))
+    process = rx.start("be killed", "--id", "crashed")
+    until((rx.workspace / "began").exists)
+    process.kill()
+    (rx.workspace / "go").touch()
+    until(lambda: not rx.processes())
+    rx("ls", expect=0)  # the last to close the store folds its write-ahead log in
+
+
+def main(version):
+    target = Path(__file__).with_name(version)
+    with tempfile.TemporaryDirectory(prefix="rx-golden-") as folder, ScriptedServer() as server:
+        home, workspace = Path(folder, "home"), Path(folder, "work")
+        home.mkdir(), workspace.mkdir()
+        (home / "config.toml").write_text('model = "scripted"\nversion = 1\nmax_steps = 40\n')
+        with Rx(home, workspace, server.url) as rx:
+            record(rx, server)
+        target.mkdir()
+        for path in (path for pattern in KEPT for path in home.glob(pattern)):
+            copy = target / path.relative_to(home)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

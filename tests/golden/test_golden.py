@@ -1,0 +1,45 @@
+"""What each released version stored must open, replay and resume in every later one."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.server import done
+
+GOALS = ["crashed", "interrupted", "waiting", "limit", "failed", "done"]
+
+
+@pytest.fixture(params=["v1"])
+def recording(request, rx):
+    folder = Path(__file__).with_name(request.param)
+    shutil.copytree(folder, rx.home)
+    return folder
+
+
+def test_the_store_opens_whole(rx, recording):
+    assert [(goal["id"], goal["state"]) for goal in rx.json("ls")] == [(g, g) for g in GOALS]
+    for goal in GOALS:
+        stored = rx("log", goal, "--json", expect=0).stdout
+        assert stored == (recording / "goals" / goal / "events.jsonl").read_text()
+
+
+@pytest.mark.parametrize("goal", GOALS)
+def test_each_goal_replays_and_resumes(rx, server, recording, goal):
+    rx("replay", recording / "goals" / goal / "events.jsonl", expect=0)
+    server.script(done("Went on."))
+    (rx.workspace / "a.txt").write_text("2")
+    here = ["-C", rx.workspace, "--base-url", server.url]
+    message = ["go on"] * (goal in ("done", "failed", "limit"))
+    assert rx("resume", goal, *message, *here, "-q", expect=0).stdout == "Went on.\n"
+    rx("replay", goal, expect=0)
+    heard = str(server.requests)
+    expected = {"crashed": ["recovered\\n"], "waiting": ["approved\\n", "a message in the inbox"]}
+    assert all(text in heard for text in expected.get(goal, []))
+    assert not (rx.workspace / "began").exists()
+
+
+def test_the_config_still_counts(rx, server, recording):
+    server.script(done())
+    rx("a goal", "--id", "new", expect=0)
+    assert rx.data("run.configured", "new")[0]["max_steps"] == 40
