@@ -22,7 +22,7 @@ def code():
     """A copy that any user can read, wherever the checkout lies."""
     with tempfile.TemporaryDirectory(prefix="sandbox-code-") as name:
         folder, package = Path(name), Path(rx.__file__).parent
-        unused = shutil.ignore_patterns("__pycache__", "models", "cli", "workers", "stores")
+        unused = shutil.ignore_patterns("__pycache__", "models", "cli", "stores")
         shutil.copytree(package, folder / "rx", ignore=unused)
         shutil.copy(Path(__file__).with_name("driver.py"), folder)
         compileall.compile_dir(folder, quiet=2)

@@ -132,7 +132,8 @@ def _pinned(scratch: str | None, paths: list[str], places: Places) -> dict[str, 
     if now.keys() - first.keys():
         # A full disk must not stop the command, which may be the one that frees it.
         with suppress(OSError):
-            with open(f"{record}.new", "w") as fresh:
+            flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+            with open(os.open(f"{record}.new", flags, 0o600), "w") as fresh:
                 json.dump(now | first, fresh)
             os.replace(f"{record}.new", record)
     return now | first
