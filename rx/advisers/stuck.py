@@ -1,5 +1,6 @@
 """Notices a model that goes in circles: first it gets a note, then the run fails."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
@@ -42,6 +43,11 @@ def _repeating(steps: list[list[object]], length: int) -> int:
     return min(run, len(steps))
 
 
+def _comparable(output: str) -> str:
+    """Long output names a log file of its own call, which is no difference."""
+    return re.sub(r"/logs/[\w.%-]+\.log\b", "", output) if "/logs/" in output else output
+
+
 def _steps_newest_first(state: State) -> Iterator[list[object]]:
     """Each step's calls and results, back to the user's latest message."""
     step: list[object] = []
@@ -50,7 +56,7 @@ def _steps_newest_first(state: State) -> Iterator[list[object]]:
         if message.source == "user" or message.text.startswith(CHECK_FAILED):
             return
         if message.role == "tool":
-            step.append((message.calls[0].name, message.calls[0].args, message.text))
+            step.append((message.calls[0].name, message.calls[0].args, _comparable(message.text)))
         elif message.role == "assistant":
             yield step
             step = []

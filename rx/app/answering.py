@@ -10,18 +10,23 @@ from rx.core.events import ApprovalAnswered
 
 def waiting_question(home: Home, goal: str, record: GoalRecord) -> Question | None:
     """The call that waits for a person, unless an answer to it is already in the inbox."""
+    question = _question(record)
+    return None if question and _is_posted(home, goal, question.call.id) else question
+
+
+def _question(record: GoalRecord) -> Question | None:
     active, review, options = record.state.active, record.clearances.asked, record.settings.options
-    if not (active and review and active.clearance == "ask") or _is_posted(home, goal, review.call):
+    if not (active and review and active.clearance == "ask"):
         return None
     return Question(active.call, review, near_workspace(options))
 
 
 def require_question(home: Home, goal: str, record: GoalRecord, call: str | None) -> Question:
-    question = waiting_question(home, goal, record)
+    """An answer can be changed for as long as it lies in the inbox of a goal at rest."""
+    at_rest = home.store.writer(goal) is None
+    question = _question(record) if at_rest else waiting_question(home, goal, record)
     if question is None:
-        answered = record.state.active and record.state.active.clearance == "ask"
-        step = f"It has been answered: `rx resume {goal}` goes on" if answered else "See `rx show`"
-        raise UsageError(f"No call of goal {goal} waits for an answer. {step}.")
+        raise UsageError(f"No call of goal {goal} waits for an answer. See `rx show {goal}`.")
     if call not in (None, question.call.id):
         raise UsageError(
             f"Call {call} waits no more; {question.call.id} does. `rx show {goal}` shows it."

@@ -27,12 +27,15 @@ class Question(NamedTuple):
     workspace: str | None  # None: on another machine
 
 
-Ask = Callable[[Question, Callable[[], bool]], ApprovalAnswered | None]
-"""Puts a question to a person until the second argument says that it is moot. None parks."""
+class Person(Protocol):
+    def is_there(self) -> bool: ...
+
+    def ask(self, question: Question, is_moot: Callable[[], bool]) -> ApprovalAnswered | None:
+        """Wait for an answer until the question is moot. With none, the goal parks."""
 
 
 class Attendant(NamedTuple):
     observer: Observer
     interrupt: Interrupt
     wake: Callable[[], None] = lambda: None  # from any thread: break into the wait for a model
-    ask: Ask | None = None
+    person: Person | None = None

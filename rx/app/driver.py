@@ -72,9 +72,10 @@ class Driver:
         messages: Sequence[ev.MessageAdded],
     ) -> ev.RunStopped:
         interrupt, letters = self._attendant.interrupt, self._journal.inbox()
-        # A stop that was posted while nobody ran the goal is not meant for this run.
+        answers = [number for number, letter in letters if isinstance(letter, ev.ApprovalAnswered)]
+        # While nobody ran the goal, a stop had nothing to stop, and an answer could be taken back.
         stale = [number for number, letter in letters if isinstance(letter, ev.StopRequested)]
-        is_answered = any(isinstance(letter, ev.ApprovalAnswered) for _, letter in letters)
+        stale += answers[:-1]
         with ExitStack() as stack:
             stack.callback(self._mirror.close)
             settings, transport = self._start_worker(settings, options)
@@ -96,14 +97,14 @@ class Driver:
             gate = guarding.make_gate(settings.options, self._record, self._say)
             opening = [*starts, *self._if_changed(settings), *told]
             opening += [
-                *guarding.review_again(gate, self._state, is_answered=is_answered),
+                *guarding.review_again(gate, self._state, is_answered=bool(answers)),
                 *arrival,
             ]
             advisers = [*advisers, *self._advisers(settings, budget)]
             ports = Ports(model, tools, interrupt, gate, advisers, self._attendant.observer.delta)
             end_processes = False  # if the log fails, a running call is left for a resume
             outcome = Runner(self._journal, self._state, ports).run(opening, stale)
-            end_processes = interrupt.cancels_call and outcome.source != "worker"
+            end_processes = interrupt.cancels_call and outcome.reason != "waiting"
         if self._late_fault:
             raise self._late_fault
         return outcome
@@ -148,8 +149,7 @@ class Driver:
     ) -> tuple[ev.RunConfigured, list[ev.Payload]]:
         try:
             place = transport.attach()
-            protect = [] if "protected" in settings.options else settings.options["protect"]
-            survey = transport.survey(protect, settings.options)
+            survey = transport.survey(configure.new_globs(settings.options), settings.options)
             settings = configure.with_survey(settings, survey, self._masker, self._say)
         except Interrupted as absent:
             return settings, [absent.stop]

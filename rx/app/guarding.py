@@ -81,15 +81,15 @@ class Asker(NamedTuple):
     on_waiting: Callable[[str], None]
 
     def advise(self, state: State) -> Sequence[ev.Payload]:
-        ask, review, interrupt = self.attendant.ask, self.clearances.asked, self.attendant.interrupt
-        if not (ask and review and state.settings and state.active) or state.ending:
+        (_, interrupt, _, person), review = self.attendant, self.clearances.asked
+        if not (person and review and state.settings and state.active) or state.ending:
             return ()
-        if state.active.clearance != "ask":
+        if state.active.clearance != "ask" or not person.is_there():
             return ()
         text = f"The call to {state.active.call.name} needs approval. {review.reason}"
         threading.Thread(target=self.on_waiting, args=(text,), daemon=True).start()
         question = Question(state.active.call, review, near_workspace(state.settings.options))
-        answer = ask(question, lambda: bool(interrupt.stop) or self.has_mail())
+        answer = person.ask(question, lambda: bool(interrupt.stop) or self.has_mail())
         outcome = interrupt.stop or answer
         return [outcome] if outcome else ()
 

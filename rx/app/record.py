@@ -11,7 +11,7 @@ from rx.core.state import DONE, FINAL, State, fold
 
 WORKER_ATTACHED = "worker.attached"
 CLOSED_OUTPUT = "closed output"
-_LEAVE_JOBS = ("SIGHUP", CLOSED_OUTPUT, "worker")  # the sources of stops that end no process
+_LEAVE_JOBS = ("SIGHUP", CLOSED_OUTPUT)  # these stops end no process, and nor does waiting
 
 
 class GoalRecord:
@@ -55,7 +55,9 @@ class GoalRecord:
     @property
     def jobs_were_ended(self) -> bool:
         stopped = self.state.stopped
-        return self._has_jobs and stopped is not None and stopped.source not in _LEAVE_JOBS
+        if stopped is None or stopped.reason == "waiting":
+            return False
+        return self._has_jobs and stopped.source not in _LEAVE_JOBS
 
     @classmethod
     def of(cls, events: Iterable[Event]) -> "GoalRecord":

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from rx.app import settings as configure
 from rx.app.attendant import Attendant
-from rx.app.config.layers import Config, load_config
+from rx.app.config.layers import Config, for_resume, load_config
 from rx.app.driver import Driver
 from rx.app.home import Home, new_id
 from rx.app.options import Options, require_check, resolve_folder
@@ -17,6 +18,7 @@ from rx.core import events as ev
 from rx.core.errors import GoalBusy, StoreError, UsageError
 from rx.host.masking import Masker
 
+_NOT_SETTINGS: dict[str, Any] = dict.fromkeys(("workspace", "detach", "json", "quiet"))
 _JOBS_ENDED = ev.MessageAdded(
     "The goal was stopped for a while, which ended its background commands.", "resume"
 )
@@ -87,19 +89,25 @@ def resume_goal(
             if messages:
                 raise UsageError(f'Goal {goal} has finished. Add a message: rx resume {goal} "..."')
             attendant.observer.show(record.stop)
+            if any(options._replace(**_NOT_SETTINGS)):
+                attendant.observer.say(
+                    "The goal has finished, so options count only with a message."
+                )
             return stopped
         workspace = resolve_folder(options.workspace or recorded.options["workspace"])
         if near_workspace(
             recorded.options | ({"worker": options.worker} if options.worker else {})
         ):
             _existing(workspace, f"If it has moved, name its new place: rx resume {goal} -C DIR")
+        config = load_config(workspace, lambda text: None)
+        options = for_resume(options, recorded, config)
         settings = _settings(recorded, options, workspace)
         if stopped and stopped.verified:
             # They were intact when the check passed, so any change since then is the user's.
-            settings.options.pop("protected", None)
+            settings.options.update(protected={}, fingerprinted=[])
         if record.jobs_were_ended:
             messages = [_JOBS_ENDED, *messages]
-        driver = Driver(home, goal, record, load_config(workspace, lambda text: None), attendant)
+        driver = Driver(home, goal, record, config, attendant)
         outcome = driver.drive(ev.GoalResumed(), settings, options, messages)
     driver.notify(outcome.reason, outcome.summary, settings)
     return outcome

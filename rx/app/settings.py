@@ -26,12 +26,12 @@ _REPLACED = (
     "no_net",
     "approvals",
 )
-_GATHERED = ("allow_write", "allow_read", "pass_env", "allow", "deny")
+_GATHERED = ("protect", "allow_write", "allow_read", "pass_env", "allow", "deny")
 
 
 def initial_settings(options: Options) -> RunConfigured:
     usual: Json = {name: DEFAULTS.get(name) for name in _REPLACED}
-    usual |= {name: [] for name in (*_GATHERED, "protect")}
+    usual |= {name: [] for name in (*_GATHERED, "fingerprinted")} | {"protected": {}}
     usual |= {"check_timeout_s": None, "no_net": False, "sandbox_demanded": False}
     return RunConfigured(
         SYSTEM,
@@ -51,14 +51,12 @@ def with_options(settings: RunConfigured, options: Options, masker: Masker) -> R
         for pattern in (*options.allow, *options.deny):
             check_pattern(pattern, [tool["name"] for tool in settings.tools])
     chosen: Json = {name: getattr(options, name) for name in _REPLACED}
-    chosen |= {"check_timeout_s": options.check_timeout, "protect": list(options.protect) or None}
+    chosen |= {"check_timeout_s": options.check_timeout}
     chosen |= {"sandbox_demanded": options.sandbox and options.sandbox != "off"}
     merged = settings.options | {key: value for key, value in chosen.items() if value is not None}
     for name in _GATHERED:
         merged[name] = list(dict.fromkeys([*merged[name], *getattr(options, name)]))
     merged["detached"] = bool(options.detach)
-    if merged["protect"] != settings.options["protect"]:
-        merged.pop("protected", None)
     return replace(
         settings,
         max_steps=options.max_steps or settings.max_steps,
@@ -86,6 +84,10 @@ def with_model(settings: RunConfigured, spec: Json) -> RunConfigured:
     return replace(settings, model=spec, options=settings.options | {"hide_env": hidden})
 
 
+def new_globs(options: Json) -> list[str]:
+    return [glob for glob in options["protect"] if glob not in options["fingerprinted"]]
+
+
 def with_survey(
     settings: RunConfigured, survey: Survey, masker: Masker, say: Callable[[str], None]
 ) -> RunConfigured:
@@ -95,10 +97,12 @@ def with_survey(
         options["instructions"] = [found["path"] for found in survey.instructions]
         for found in survey.instructions:
             system += f"\n\nInstructions from {found['path']}:\n{masker.mask(found['text'])}"
-    if "protected" not in options:
-        options["protected"] = survey.protected
-        if options["protect"] and not survey.protected:
-            say(f"--protect {' '.join(options['protect'])} matches no file yet.")
+    if globs := new_globs(options):
+        # A file that was protected already is still held to what it was at the start.
+        options["protected"] = survey.protected | options["protected"]
+        options["fingerprinted"] = options["protect"]
+        if not survey.protected:
+            say(f"--protect {' '.join(globs)} matches no file yet.")
     _judge_protection(options, say)
     return replace(settings, system=system, options=options)
 

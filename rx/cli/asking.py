@@ -13,41 +13,39 @@ from rx.core.events import ApprovalAnswered
 _POLL_S = 0.1
 
 
-def ask_on_terminal(question: Question, is_moot: Callable[[], bool]) -> ApprovalAnswered | None:
-    if not _someone_is_there():
-        return None
-    from rx.cli.output.question import show_question
+class PersonAtTheTerminal:
+    def is_there(self) -> bool:
+        """A job in the shell's background would be suspended by reading, and so would hang."""
+        try:
+            if not (os.isatty(0) and os.isatty(2)):
+                return False
+            return os.tcgetpgrp(0) == os.getpgrp()
+        except OSError:  # a terminal, but not the one that controls this process
+            return True
 
-    review = question.review
-    termios.tcflush(0, termios.TCIFLUSH)  # what was typed earlier is no answer to this
-    show_question(err, question)
-    choices = f"[y]es, [n]o [REASON], {'[a]lways for this goal, ' * bool(review.rule)}[l]ater"
-    while True:
-        err.write(f"Run it? {choices}: ")
-        line = _read_line(is_moot)
-        if line is None:
-            err.end_line()
-            return None
-        err.note_echoed_line()
-        word, _, reason = line.strip().partition(" ")
-        word = word.lower().rstrip(",.:")
-        if word in ("n", "no"):
-            return answer_to(review, False, masker().mask(reason.strip()))
-        if word in ("l", "later"):
-            return None
-        # "yes but not to main" is no plain yes, so it is asked again.
-        if not reason and (word in ("y", "yes") or (review.rule and word in ("a", "always"))):
-            return answer_to(review, True, always=word[0] == "a")
+    def ask(self, question: Question, is_moot: Callable[[], bool]) -> ApprovalAnswered | None:
+        from rx.cli.output.question import show_question
 
-
-def _someone_is_there() -> bool:
-    """A job in the shell's background would be suspended by reading, and so would hang."""
-    try:
-        if not (os.isatty(0) and os.isatty(2)):
-            return False
-        return os.tcgetpgrp(0) == os.getpgrp()
-    except OSError:  # a terminal, but not the one that controls this process
-        return True
+        review = question.review
+        termios.tcflush(0, termios.TCIFLUSH)  # what was typed earlier is no answer to this
+        show_question(err, question)
+        choices = f"[y]es, [n]o [REASON], {'[a]lways for this goal, ' * bool(review.rule)}[l]ater"
+        while True:
+            err.write(f"Run it? {choices}: ")
+            line = _read_line(is_moot)
+            if line is None:
+                err.end_line()
+                return None
+            err.note_echoed_line()
+            word, _, reason = line.strip().partition(" ")
+            word = word.lower().rstrip(",.:")
+            if word in ("n", "no"):
+                return answer_to(review, False, masker().mask(reason.strip()))
+            if word in ("l", "later"):
+                return None
+            # "yes but not to main" is no plain yes, so it is asked again.
+            if not reason and (word in ("y", "yes") or (review.rule and word in ("a", "always"))):
+                return answer_to(review, True, always=word[0] == "a")
 
 
 def _read_line(is_moot: Callable[[], bool]) -> str | None:

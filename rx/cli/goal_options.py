@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from rx.app.options import DEFAULTS, LISTS, OPTIONS, VARIABLES, Options, flag_of, read_option
+from rx.app.transports import HERE
 from rx.core.errors import UsageError
 
 
@@ -34,7 +35,7 @@ def options_of(flags: dict[str, Any]) -> Options:
     }
     if given.get("json") and given.get("quiet"):
         raise UsageError("--json prints the log, and -q only the answer. Choose one.")
-    if "workspace" in given:
+    if (given.get("worker") or os.environ.get("RX_WORKER") or "local") in HERE:
         # A flag's path is meant from the current folder; the sandbox's are from the workspace.
         for name in ("allow_write", "allow_read"):
             given[name] = tuple(p if p[0] == "~" else os.path.abspath(p) for p in given[name])

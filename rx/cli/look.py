@@ -13,7 +13,7 @@ from rx.app.record import GoalRecord, open_call
 from rx.app.tally import Tally
 from rx.cli.arguments import as_count, as_seconds, find_goal, goal_choice, json_option
 from rx.cli.output import formats
-from rx.cli.output.screen import Style, complain, out, say
+from rx.cli.output.screen import Style, complain, masker, out, say
 from rx.cli.output.transcript import Transcript, model_name
 from rx.cli.output.views import JsonView, View, view_for
 from rx.core.events import Json, MessageAdded
@@ -115,7 +115,7 @@ def show(goal: str | None, last: bool, workspace: str | None, as_json: bool) -> 
             "log": str(home.mirror(found.id).path),
         }
     if as_json:
-        out.raw(formats.json_line(facts))
+        out.raw(masker().mask_bytes(formats.json_line(facts)))
     else:
         _print_facts(facts, tally)
         if question:

@@ -3,11 +3,12 @@
 import os
 import re
 from importlib import import_module
+from itertools import takewhile
 
 import click
 
 from rx import __version__
-from rx.cli.output.screen import complain
+from rx.cli.output.screen import complain, out
 from rx.core.errors import RxError, UsageError
 
 # Each command's module and summary, so that neither `--help` nor one command imports the rest.
@@ -87,7 +88,9 @@ def run_cli(arguments: list[str]) -> int:
             return error.exit_code
         complain(f"Something unexpected went wrong: {error!r:.300}. RX_DEBUG=1 shows where.")
         return 1
-    return int(code or 0)
+    if out.fault:
+        complain(f"The output is incomplete: {out.fault}. `rx log` prints a goal's steps again.")
+    return int(code or bool(out.fault))
 
 
 def _with_command(arguments: list[str]) -> list[str]:
@@ -108,9 +111,10 @@ def _with_command(arguments: list[str]) -> list[str]:
 
         nearest = get_close_matches(word, [*COMMANDS, *_SYNONYMS], n=1, cutoff=0)[0]
         nearest = _SYNONYMS.get(nearest, nearest)
+        words = takewhile(lambda argument: argument[:1] != "-", arguments[index:])
         raise UsageError(
-            f"{word!r} is no command; the nearest is `rx {nearest}`. Put a goal in quotes, "
-            f"or for a goal of one word write: rx run {shlex.quote(word)}"
+            f"{word!r} is no command; the nearest is `rx {nearest}`. "
+            f"If it is a goal, write: rx run {shlex.quote(' '.join(words))}"
         )
     return ["run", *arguments]
 

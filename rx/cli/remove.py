@@ -3,11 +3,18 @@
 import click
 
 from rx.app.home import Home
+from rx.app.options import seconds
 from rx.app.removing import collect_garbage, remove_goal
-from rx.cli.arguments import as_seconds, find_goal, goal_choice, json_option
+from rx.cli.arguments import find_goal, goal_choice, json_option, read_with
 from rx.cli.output import formats
 from rx.cli.output.screen import complain, out, say
 from rx.core.errors import GoalBusy
+
+
+def _age(text: str) -> float:
+    if text.strip()[-1:].isdigit() and seconds(text):
+        raise ValueError(f"needs a unit, as in {text}d for days")
+    return seconds(text)
 
 
 @click.command()
@@ -34,7 +41,7 @@ def rm(goals: tuple[str, ...], last: bool, workspace: str | None) -> int:
 @click.option(
     "--older-than",
     metavar="DURATION",
-    callback=as_seconds,
+    callback=read_with(_age),
     help="Also remove goals that were done or failed this long ago, such as 30d.",
 )
 @click.option("-n", "--dry-run", is_flag=True, help="Say what would go, and remove nothing.")

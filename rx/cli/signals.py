@@ -7,7 +7,7 @@ from types import FrameType
 
 from rx.app.attendant import Attendant, Observer
 from rx.app.record import CLOSED_OUTPUT
-from rx.cli.asking import ask_on_terminal
+from rx.cli.asking import PersonAtTheTerminal
 from rx.cli.output.screen import out
 from rx.core.events import StopRequested
 from rx.core.interrupt import Interrupt
@@ -44,4 +44,4 @@ def attend(observer: Observer) -> Attendant:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
             signal.signal(number, on_signal)
     out.on_gone = on_output_gone
-    return Attendant(observer, interrupt, wake, ask_on_terminal)
+    return Attendant(observer, interrupt, wake, PersonAtTheTerminal())

@@ -53,6 +53,8 @@ class Runner:
                     pass
                 case Record(event):
                     self._add(event)
+                    # A denied call ends its step with no effect.
+                    consulted = consulted and not isinstance(event, ev.ToolFinished)
                 case Need(effect):
                     self._commit()
                     self._add(self._perform(effect))
@@ -86,13 +88,13 @@ class Runner:
     def _consult(self) -> None:
         """Between steps, and before a stop, let the world have its say."""
         self._commit()
+        self._notice_interrupt()
         if self.state.run == ev.MAIN:
             for letter in self._journal.inbox():
                 # A stop that already broke into an effect has been logged.
                 if not (isinstance(letter.payload, ev.StopRequested) and self.state.ending):
                     self._add(letter.payload)
                 self._taken.append(letter.id)
-        self._notice_interrupt()
         for adviser in self._ports.advisers:
             self._add(*adviser.advise(self.state))
 

@@ -92,6 +92,8 @@ def fold(state: State, event: ev.Payload) -> State:
             return _finish_call(s, s.active.call, event)
         case ev.CallReviewed() if s.active and _awaits(s.active, event.call, None):
             return s._replace(active=Active(s.active.call, event.verdict, event.reason))
+        case ev.ApprovalAnswered() if s.ending and s.ending.reason != "waiting":
+            return s  # too late: the call is being cancelled
         case ev.ApprovalAnswered() if s.active and _awaits(s.active, event.call, "ask"):
             answered = Active(s.active.call, "allow" if event.approved else "deny", event.reason)
             return s._replace(active=answered)

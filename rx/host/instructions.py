@@ -17,7 +17,7 @@ def find_instructions(workspace: Path) -> list[Json]:
     found = []
     for up in range(depth, -1, -1):
         name = next((name for name in NAMES if (folders[up] / name).is_file()), None)
-        if name and (text := _read(folders[up] / name).strip()):
+        if name and (text := _read(folders[up] / name, folders[depth]).strip()):
             found.append({"path": "../" * up + name, "text": text})
     return found
 
@@ -29,7 +29,14 @@ def _exists(path: Path) -> bool:
         return False
 
 
-def _read(path: Path) -> str:
+def _read(path: Path, root: Path) -> str:
+    # This is read outside the sandbox, and a cloned repository can hold a link to a credential.
+    target = path.resolve()
+    if not (target.is_relative_to(root.resolve()) or target.suffix == ".md"):
+        raise UsageError(
+            f"{path} is a link to {target}, which is outside the repository and no Markdown file. "
+            "It would be sent to the model, so remove the link."
+        )
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)

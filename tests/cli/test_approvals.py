@@ -43,7 +43,6 @@ def test_without_a_terminal_it_parks_until_it_is_approved(rx, server, pushed):
     assert PUSH in rx("show").stdout
     rx("resume", expect=5)
     assert "rx resume g" in rx("approve", "g", expect=0).stdout
-    assert "has been answered" in rx("deny", "g", expect=2).stderr
     assert not pushed()
     rx("resume", expect=0)
     assert pushed()
@@ -54,6 +53,7 @@ def test_without_a_terminal_it_parks_until_it_is_approved(rx, server, pushed):
 def test_a_denial_and_its_reason_reach_the_model(rx, server, pushed):
     server.script(call("exec", command=PUSH), done())
     rx("push it", expect=5)
+    rx("approve", expect=0)  # which can be taken back until the goal goes on
     rx("deny", "open a pull request", expect=0)
     rx("resume", expect=0)
     assert (pushed(), rx.results()[0][1]) == (False, "denied")
@@ -127,12 +127,33 @@ def test_a_deny_given_later_beats_an_approval_that_waits(rx, server, pushed):
     assert not pushed()
 
 
-def test_stop_cancels_the_waiting_call(rx, server, pushed):
-    server.script(call("exec", command=PUSH))
+@pytest.mark.parametrize("approved", [False, True])
+def test_stop_cancels_the_waiting_call(rx, server, pushed, approved):
+    server.script(call("exec", command=PUSH), done())
     rx("push it", expect=5)
+    if approved:
+        rx("approve", expect=0)
     rx("stop", expect=0)
-    assert rx.results()[0][1] == "cancelled"
     rx("approve", expect=2)
+    rx("resume", expect=0)
+    assert (rx.results()[0][1], pushed()) == ("cancelled", False)
+
+
+def test_a_background_job_outlasts_the_wait_but_not_the_goal(rx, server):
+    job = call("exec", command="echo $$ > pid; sleep 99", background=True)
+    look = call("exec", command="until [ -s pid ]; do :; done; kill -0 $(cat pid)")
+    server.script(job, look, done())
+    rx("a goal", "--approvals", "all", "--allow", "echo*", "--allow", "sleep*", expect=5)
+    rx("approve", expect=0)
+    rx("resume", expect=0)
+    assert (rx.results()[1][1], rx.processes()) == ("ok", [])
+
+
+def test_a_denial_does_not_slip_past_the_budget(rx, server):
+    server.script(call("list_dir"))
+    rx("a goal", "--approvals", "all", "--max-total-tokens", 5, expect=5)
+    rx("deny", expect=0)
+    rx("resume", expect=3)
 
 
 @pytest.mark.parametrize("sandbox", ["workspace", "off"])

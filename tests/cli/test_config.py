@@ -114,7 +114,7 @@ def test_only_loosening_needs_trust(key, value, mine, needed):
 
 def test_whatever_grants_or_starts_something_needs_trust():
     granting = "model base_url worker attach check allow_write allow_read pass_env allow detach"
-    for key in [*granting.split(), "notify", "prices"]:
+    for key in [*granting.split(), "notify", "prices", "check_first", "json", "quiet"]:
         assert key in KEYS
         assert needs_trust(key, ("x",), {})
 

@@ -202,6 +202,9 @@ class TestRemoving:
         assert ids(rx) == left
         assert (rx.home / "goals/stillborn").exists() == ("--dry-run" in options)
 
+    def test_an_age_needs_a_unit(self, rx):
+        assert "30d" in rx("gc", "--older-than", 30, expect=2).stderr
+
     def test_gc_removes_the_idle_spools_of_far_goals(self, rx, server, slow, tmp_path):
         far = {"RX_HOME": tmp_path / "far"}
         worker = ["--worker", f"cmd:RX_HOME={far['RX_HOME']} {RX} worker"]

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 
 import pytest
@@ -88,6 +89,15 @@ def test_json_lines_stay_lines(rx, server):
 def test_an_output_that_cannot_hold_the_text_gets_a_stand_in(rx, server):
     server.script(done("Größe ✓"))
     assert rx("a goal", "-q", env={"PYTHONIOENCODING": "ascii"}).stdout == "Gr??e ?\n"
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs a device that is always full")
+def test_output_that_cannot_be_written_is_no_success(rx, server):
+    server.script(done())
+    with open("/dev/full", "w") as full:
+        for command in (["a goal"], ["log", "--json"]):
+            assert "No space" in rx(*command, stdout=full, expect=1).stderr
+    assert rx.outcome()["reason"] == "done"
 
 
 def test_debug_shows_the_traceback(rx):

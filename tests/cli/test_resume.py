@@ -125,7 +125,34 @@ def test_protection_holds_across_a_resume(rx, server, workspace):
     server.script(call("exec", command="echo true > test.sh"), done())
     options = ["--check", "sh test.sh", "--protect", "test.sh", "--max-checks", 1]
     rx("a goal", *options, "--max-steps", 1, expect=3)
-    rx("resume", *options, "--max-steps", 2, expect=1)
+    rx("resume", *options, "--protect", "*.sh", "--max-steps", 2, expect=1)
+    assert "only with a message" in rx("resume", "--max-checks", 9, expect=1).stderr
+
+
+def test_a_resume_heeds_what_forbids_more(rx, server, workspace):
+    server.script(done(), *(call("exec", command=f"{verb} made") for verb in ("mkdir", "touch")))
+    server.script(done())
+    rx("a goal", expect=0)
+    (rx.home / "config.toml").write_text('deny = ["mkdir*"]\nmax_steps = 1')
+    rx("resume", "make it", env={"RX_SANDBOX": "read-only"}, expect=0)
+    assert (rx.results()[1][1], list(workspace.iterdir())) == ("denied", [])
+
+
+def test_a_password_in_the_address_is_not_stored_but_found_again(rx, server):
+    server.script(done(), done())
+    rx.env["RX_BASE_URL"] = server.url.replace("//", "//me:s3cret-pw@")
+    rx("a goal", expect=0)
+    rx("resume", "once more", expect=0)
+    logins = {visit.headers["authorization"] for visit in server.visits if visit.method == "POST"}
+    assert [login.split()[0] for login in logins] == ["Basic"]
+    assert b"s3cret" not in rx.log_file().read_bytes()
+
+
+def test_a_flags_path_is_meant_from_the_current_folder(rx, server, tmp_path):
+    server.script(done(), call("write_file", path="../out/made", content=""), done())
+    rx("a goal", "--id", "g", expect=0)
+    rx("resume", "g", "write it", "--allow-write", "out", cwd=tmp_path, expect=0)
+    assert (tmp_path / "out/made").exists()
 
 
 def test_the_user_may_change_protected_files_once_a_goal_is_verified(rx, server, workspace):

@@ -115,7 +115,7 @@ def test_ways_to_give_a_goal(rx, server, arguments, goal):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["resum", "x"], "`rx resume`.*rx run resum"),
+        (["resum", "x"], "`rx resume`.*rx run 'resum x'"),
         (["-q", "stauts"], "`rx show`.*rx run stauts"),
         (["run", "fix", "it"], "in quotes"),
         (["run"], "no goal"),
@@ -201,8 +201,9 @@ class TestEndings:
         result = rx("a goal", "-q", expect=0)
         assert (result.stdout, "Busy." in result.stderr) == ("Yes.\n", True)
 
-    def test_a_model_that_repeats_itself_fails(self, rx, server):
-        server.respond = lambda request: call("list_dir")
+    @pytest.mark.parametrize("command", ["ls", "seq 100000"])
+    def test_a_model_that_repeats_itself_fails(self, rx, server, command):
+        server.respond = lambda request: call("exec", command=command)
         assert "stuck" in rx("a goal", expect=1).stdout
         assert len(server.requests) == 6
 
@@ -331,6 +332,16 @@ class TestInstructions:
         server.script(done())
         rx("a goal", expect=0)
         assert re.findall("outside|inside", prompt(server)) == ["inside"]
+
+    def test_a_link_leads_to_instructions_but_not_to_other_files(self, rx, server, workspace):
+        for name in ("shared.md", "credentials"):
+            (workspace.parent / name).write_text(f"text of {name}")
+        (workspace / "CLAUDE.md").symlink_to("../shared.md")
+        server.script(done())
+        rx("a goal", expect=0)
+        (workspace / "AGENTS.md").symlink_to("../credentials")
+        assert "remove the link" in rx("a goal", expect=2).stderr
+        assert re.findall(r"text of \w+", str(server.requests)) == ["text of shared"]
 
     def test_a_huge_file_is_refused_and_leaves_nothing(self, rx, workspace):
         (workspace / "AGENTS.md").write_text("x" * (2**20 + 1))

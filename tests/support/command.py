@@ -21,7 +21,7 @@ def clean_environment(**extra):
         for name, value in os.environ.items()
         if not name.startswith(("RX_", "OLLAMA_", "NATS_"))
         and not name.endswith("_API_KEY")
-        and name not in ("NO_COLOR", "PYTHONUNBUFFERED")
+        and name not in ("NO_COLOR", "PYTHONUNBUFFERED", "PYTHONDONTWRITEBYTECODE")
     }
     return {**kept, "RX_DISCOVER": "off", **{name: str(value) for name, value in extra.items()}}
 

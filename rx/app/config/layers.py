@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -10,7 +11,11 @@ from rx.app.config.files import WORKSPACE_FILE, read_config
 from rx.app.config.trust import is_trusted, needs_trust
 from rx.app.options import LISTS, NEED_A_CHECK, VARIABLES, Options, read_option
 from rx.app.prices import Price
+from rx.core.errors import UsageError
+from rx.core.events import RunConfigured
 from rx.host.paths import config_file
+from rx.models.addresses import parse_address
+from rx.models.providers import COMPATIBLE, split_model
 
 Layer = Mapping[str, Any]
 
@@ -38,12 +43,7 @@ def load_config(workspace: Path, say: Callable[[str], None]) -> Config:
 def with_config(flags: Options, config: Config) -> Options:
     """A list gathers every layer's items, so that no layer drops another's `deny`."""
     given = {name: value for name, value in flags._asdict().items() if value is not None}
-    environment = {
-        name: read_option(name, os.environ[variable], variable)
-        for name, variable in VARIABLES.items()
-        if os.environ.get(variable, "").strip()
-    }
-    layers = [given, environment, *config.layers]
+    layers = [given, _environment(), *config.layers]
     merged: dict[str, Any] = {}
     for name in Options._fields:
         values = [layer[name] for layer in layers if name in layer]
@@ -59,17 +59,40 @@ def with_config(flags: Options, config: Config) -> Options:
     return Options(**merged)
 
 
+def for_resume(flags: Options, recorded: RunConfigured, config: Config) -> Options:
+    """The record beats the environment and the config, except where those forbid more."""
+    environment = _environment()
+    denied = (pattern for layer in config.layers for pattern in layer.get("deny", ()))
+    options = flags._replace(deny=(*flags.deny, *denied))
+    sandbox = environment.get("sandbox")
+    if not flags.sandbox and sandbox and not needs_trust("sandbox", sandbox, recorded.options):
+        options = options._replace(sandbox=sandbox)
+    if flags.model or flags.base_url:
+        return options
+    # The log has the address without its password, which may still be where it came from.
+    for url in filter(None, (layer.get("base_url") for layer in (environment, *config.layers))):
+        with suppress(UsageError):
+            address = parse_address(url)
+            if any(address.secrets) and address.public == recorded.model.get("base_url"):
+                provider, name = recorded.model["provider"], recorded.model["name"]
+                model = name if provider == COMPATIBLE else f"{provider}:{name}"
+                return options._replace(model=model, base_url=url)
+    return options
+
+
+def _environment() -> Layer:
+    return {
+        name: read_option(name, os.environ[variable], variable)
+        for name, variable in VARIABLES.items()
+        if os.environ.get(variable, "").strip()
+    }
+
+
 def _address(model: str | None, layers: list[Layer]) -> str | None:
     """A file's address belongs to its own model's provider, and must not capture another's."""
     for number, layer in enumerate(layers):
         if "base_url" in layer:
             own = next((lower["model"] for lower in layers[number:] if "model" in lower), None)
-            if number < 2 or _provider(own) == _provider(model):
+            if number < 2 or split_model(own)[0] == split_model(model)[0]:
                 return str(layer["base_url"])
     return None
-
-
-def _provider(model: str | None) -> object:
-    from rx.models.providers import split_model
-
-    return split_model(model)[0]

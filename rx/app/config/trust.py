@@ -15,7 +15,7 @@ from rx.core.errors import StoreError
 from rx.host.paths import make_private_dir, state_dir
 
 VERSION = 1
-_HARMLESS = {"tool_mode", "effort", "check_first", "protect", "deny", "json", "quiet"}
+_HARMLESS = {"tool_mode", "effort", "protect", "deny"}
 _LIMITS = {"max_steps", "max_checks", "check_timeout", "max_total_tokens", "max_cost", "max_time"}
 _STRICTER = {
     "sandbox": {"off": ("workspace", "read-only"), "workspace": ("read-only",)},
@@ -34,7 +34,7 @@ def needs_trust(key: str, value: Any, users: Mapping[str, Any]) -> bool:
         return value not in _STRICTER[key].get(str(base), ())
     if key == "no_net":
         return bool(base)
-    return not (key == "detach" and not value)
+    return value is not False
 
 
 def _record(path: Path) -> Path:

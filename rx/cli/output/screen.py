@@ -1,5 +1,6 @@
 """Standard output and error: safe for any text, and quiet when their reader has gone."""
 
+import errno
 import os
 import re
 import select
@@ -13,6 +14,7 @@ from typing import Literal
 from rx.host.masking import Masker
 
 Style = Literal["bold", "dim", "red", "green", "yellow", "cyan"]
+_READER_LEFT = (errno.EPIPE, errno.EIO, errno.ECONNRESET)
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
 # Control characters, and the marks that reorder text: a model or a file must not drive a terminal.
 _UNSAFE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -41,6 +43,7 @@ class Screen:
         self.has_symbols = self.is_terminal and self._encoding.lower() == "utf-8"
         self._coloured = self.is_terminal and not os.environ.get("NO_COLOR")
         self.on_gone: Callable[[], None] = lambda: None
+        self.fault: str | None = None  # why something that was wanted could not be written
         self._lock = threading.RLock()
         self._status_height = 0
         self._mid_line = self._holding = False
@@ -109,9 +112,12 @@ class Screen:
                 rest = rest[os.write(self._fd, rest) :]
             except BlockingIOError:
                 select.select([], [self._fd], [])
-            except OSError:
+            except OSError as error:
                 self._gone = True
-                self.on_gone()
+                if error.errno in _READER_LEFT:
+                    self.on_gone()
+                else:
+                    self.fault = error.strerror
 
 
 out, err = Screen(1), Screen(2)
