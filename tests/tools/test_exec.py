@@ -160,3 +160,9 @@ validate({"name": "exec", "args": {"command": "true", "timeout_s": 5}}, default_
 print(sorted({"pydantic", "click", "httpx"} & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT) == b"[]\n"
+
+
+def test_only_output_that_was_cut_keeps_its_log(bench: Bench) -> None:
+    results = [bench.sh(command) for command in ("echo short", "seq 100000", "echo short")]
+    bench.tools.close()
+    assert [log.stem for log in bench.scratch.glob("logs/*")] == [results[1].call]

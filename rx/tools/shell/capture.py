@@ -20,6 +20,7 @@ class Capture:
         self.log = log
         self.size = 0
         self.logged = 0
+        self.shown_whole = False
         self._head = bytearray()
         self._tail: deque[bytes] = deque()
         self._tail_size = 0
@@ -80,6 +81,7 @@ class Capture:
         whole = len(head) + len(tail) == self.size
         start = clean(head + tail if whole else head)
         if whole and len(start) <= limit:
+            self.shown_whole = True
             return start
         end = start if whole else clean(tail)
         first, last = _first_lines(start, limit // 3), _last_lines(end, limit - limit // 3)

@@ -47,6 +47,7 @@ class Commands:
     ) -> None:
         self._roster, self._logs, self._masker = Roster(scratch), Logs(scratch), masker
         self._spawner = Spawner(workspace, hide_env, pass_env, self._roster, self._logs)
+        self._last: Capture | None = None
 
     def run(
         self,
@@ -58,6 +59,7 @@ class Commands:
         cancelled: Callable[[], bool],
     ) -> Ran:
         """Run until the shell exits. If a callback raises, the command is left for `salvage`."""
+        self._settle_last_log()
         capture, live = Capture(self._logs.direct(call_id)), LiveOutput(on_output)
         child, reader = self._spawner.command(call_id, command, confinement, report_exit=False)
         watch = later_log = None
@@ -96,8 +98,16 @@ class Commands:
         if child.poll() is None:
             reap_later(child)
         capture.close()
-        if capture.logged:
-            self._logs.account(capture.logged)
+        self._last = capture
+
+    def _settle_last_log(self) -> None:
+        """Until its result was stored, it served a salvage. Now it is needed only if it was cut."""
+        last, self._last = self._last, None
+        if last and last.logged and last.shown_whole:
+            with suppress(OSError):
+                os.unlink(last.log)
+        elif last and last.logged:
+            self._logs.account(last.logged)
 
     def start(self, call_id: str, command: str, confinement: Confinement) -> Job:
         child, reader = self._spawner.command(call_id, command, confinement, report_exit=True)
@@ -121,6 +131,7 @@ class Commands:
 
     def close(self) -> None:
         self._roster.end_all()
+        self._settle_last_log()
 
 
 def _wait(watch: Watch, timeout_s: float | None, cancelled: Callable[[], bool]) -> Ending:
