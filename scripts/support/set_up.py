@@ -96,6 +96,8 @@ def install(pins: str, lock: int) -> None:
     failure = "pip could not install rx's requirements. Mend the cause above, then try again."
     run([*pip, "--requirement", f"requirements/{pins}.txt"], lock, failure)
     run([*pip, "--no-build-isolation", "--editable", "."], lock, failure)
+    # pip compiles nothing that is editable, and under PYTHONDONTWRITEBYTECODE nor would rx.
+    subprocess.call([PYTHON, "-I", "-m", "compileall", "-qq", "rx"], cwd=ROOT)
     UNFINISHED.unlink()
     for name, content in stamps.items():
         stamp_file(name).write_bytes(content)
