@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 
+from tests.support.command import belongs_to
 from tests.support.server import MODEL
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -59,7 +60,7 @@ class Scratch:
     def owns(self, process: psutil.Process) -> bool:
         """Whether it lives and was started from here. A detached worker has no other mark."""
         try:
-            ours = process.environ().get("RX_HOME") == str(self.rx_home)
+            ours = belongs_to(process, self.rx_home)
             return bool(ours and process.status() != psutil.STATUS_ZOMBIE)
         except psutil.Error:
             return False

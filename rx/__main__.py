@@ -20,6 +20,10 @@ def main() -> None:
                 from rx.tools.shell.relay import relay
 
                 relay(log, end_mark, secret_names)
+            case ["_namespace"]:
+                from rx.guards.sandbox import namespace
+
+                namespace.main()
             case ["_engine"]:
                 from rx.models.embedded import serve
 

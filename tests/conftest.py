@@ -22,4 +22,6 @@ def workspace(tmp_path):
 def rx(tmp_path, workspace, server):
     """The installed command, with its own RX_HOME, in `workspace`, against `server`."""
     with Rx(tmp_path / "home", workspace, server.url) as rx:
+        (tmp_path / "user").mkdir(exist_ok=True)
+        rx.env["HOME"] = str(tmp_path / "user")  # the sandbox looks there, and creates caches
         yield rx

@@ -38,6 +38,10 @@ def _sum(processes: set[psutil.Process]) -> Peak:
     rss = pss = 0
     for process in processes:
         with suppress(psutil.Error):
-            memory = process.memory_full_info()
-            rss, pss = rss + memory.rss, pss + getattr(memory, "pss", 0)
+            resident = process.memory_info().rss
+            try:
+                shared_out = getattr(process.memory_full_info(), "pss", 0)
+            except psutil.AccessDenied:  # only root may look into a sandboxing worker
+                shared_out = resident
+            rss, pss = rss + resident, pss + shared_out
     return Peak(rss, pss)

@@ -46,7 +46,7 @@ def run_to_end(context: Context, command: str, timeout_s: float | None, advice: 
         details = {"exit_code": ran.code} if ran.code >= 0 else {"signal": _signal_name(-ran.code)}
     if ran.later_log:
         notes.append(f"[It left a process running, whose output goes to {ran.later_log}]")
-    text = ran.output.excerpt(context.output_limit)
+    text = context.commands.excerpt(ran.output, context.output_limit)
     if ran.code and (advice_on_sandbox := context.confinement.explain(text)):
         notes.append(f"[{advice_on_sandbox}]")
         details["sandbox"] = context.masker.mask(advice_on_sandbox)

@@ -50,6 +50,14 @@ def is_alive(pid):
         return False
 
 
+def belongs_to(process, home):
+    # A worker's environment is closed to an ordinary user, but its arguments name its spool.
+    arguments = process.cmdline()
+    if "_worker" in arguments and arguments[-1].startswith(f"{home}/"):
+        return True
+    return process.environ().get("RX_HOME") == str(home)
+
+
 class Rx:
     def __init__(self, home, workspace, base_url):
         self.home, self.workspace = Path(home), Path(workspace)
@@ -125,8 +133,7 @@ class Rx:
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
-                ours = process.environ().get("RX_HOME") == str(self.home)
-                if ours and process.status() != psutil.STATUS_ZOMBIE:
+                if belongs_to(process, self.home) and process.status() != psutil.STATUS_ZOMBIE:
                     found.append(process)
         return found
 

@@ -102,9 +102,7 @@ def may_mount() -> bool:
 
 def _build_entrance(steps: list[Step]) -> Entrance:
     _nsenter()
-    frozen = getattr(sys, "frozen", False)
-    argv = rx_command("_namespace") if frozen else [sys.executable, "-P", "-m", __name__]
-    pipe = subprocess.PIPE
+    argv, pipe = rx_command("_namespace"), subprocess.PIPE
     with subprocess.Popen(
         argv, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=user_environment()
     ) as helper:
@@ -169,7 +167,3 @@ def _mount_all(steps: list[Step]) -> None:
 def _mount(source: str | None, target: str, flags: int) -> None:
     encoded = os.fsencode(source) if source else None
     kernel.call("mount", encoded, os.fsencode(target), None, flags, None)
-
-
-if __name__ == "__main__":
-    main()

@@ -47,7 +47,7 @@ class Commands:
     ) -> None:
         self._roster, self._logs, self._masker = Roster(scratch), Logs(scratch), masker
         self._spawner = Spawner(workspace, hide_env, pass_env, self._roster, self._logs)
-        self._last: Capture | None = None
+        self._spare_log: str | None = None
 
     def run(
         self,
@@ -59,7 +59,7 @@ class Commands:
         cancelled: Callable[[], bool],
     ) -> Ran:
         """Run until the shell exits. If a callback raises, the command is left for `salvage`."""
-        self._settle_last_log()
+        self._drop_spare_log()
         capture, live = Capture(self._logs.direct(call_id)), LiveOutput(on_output)
         child, reader = self._spawner.command(call_id, command, confinement, report_exit=False)
         watch = later_log = None
@@ -98,16 +98,20 @@ class Commands:
         if child.poll() is None:
             reap_later(child)
         capture.close()
-        self._last = capture
 
-    def _settle_last_log(self) -> None:
-        """Until its result was stored, it served a salvage. Now it is needed only if it was cut."""
-        last, self._last = self._last, None
-        if last and last.logged and last.shown_whole:
+    def excerpt(self, output: Capture, limit: int) -> str:
+        text = output.excerpt(limit)
+        if output.logged and output.shown_whole:
+            self._spare_log = output.log  # a salvage needs it until the result is stored
+        elif output.logged:
+            self._logs.account(output.logged)
+        return text
+
+    def _drop_spare_log(self) -> None:
+        log, self._spare_log = self._spare_log, None
+        if log:
             with suppress(OSError):
-                os.unlink(last.log)
-        elif last and last.logged:
-            self._logs.account(last.logged)
+                os.unlink(log)
 
     def start(self, call_id: str, command: str, confinement: Confinement) -> Job:
         child, reader = self._spawner.command(call_id, command, confinement, report_exit=True)
@@ -131,7 +135,7 @@ class Commands:
 
     def close(self) -> None:
         self._roster.end_all()
-        self._settle_last_log()
+        self._drop_spare_log()
 
 
 def _wait(watch: Watch, timeout_s: float | None, cancelled: Callable[[], bool]) -> Ending:
