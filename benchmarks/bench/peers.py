@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 
-from benchmarks.bench import bare_client, memory, pi
+from benchmarks.bench import bare_client, bare_loop, memory, pi
 from benchmarks.bench.figures import Figure, compared, interleaved, median_ms
 from benchmarks.bench.trial import (
     Settings,
@@ -26,10 +26,11 @@ def measure(settings: Settings) -> Iterator[Figure]:
     peer = settings.pi or pi.install()
     subjects = {"rx": rx_subject(settings.rx), f"pi {pi.version(peer)}": pi.subject(peer)}
     runs_by_steps = _QUICK_RUNS_BY_STEPS if settings.quick else _RUNS_BY_STEPS
-    for subject in subjects.values():
+    timed = subjects | {"bare loop": _bare_loop}
+    for subject in timed.values():
         run_goal(subject, 1)  # fills the page cache
     by_steps = {
-        steps: interleaved(runs, {n: partial(run_goal, s, steps) for n, s in subjects.items()})
+        steps: interleaved(runs, {n: partial(run_goal, s, steps) for n, s in timed.items()})
         for steps, runs in runs_by_steps.items()
     }
     every = {name: [t for runs in by_steps.values() for t in runs[name]] for name in subjects}
@@ -45,6 +46,10 @@ def measure(settings: Settings) -> Iterator[Figure]:
     first = {name: float(max(t.sizes[0] for t in trials)) for name, trials in every.items()}
     target, met = f"rx under {_FIRST_REQUEST_BYTES:,}", first["rx"] < _FIRST_REQUEST_BYTES
     yield Figure("first request", "bytes", first, target, met)
+
+
+def _bare_loop(scratch: Scratch, url: str, steps: int) -> list[str]:
+    return [sys.executable, "-P", bare_loop.__file__, url]
 
 
 def _growth(long_runs: list[Trial]) -> Figure:

@@ -17,10 +17,10 @@ _commit, _write, _store = Runner._commit, spool._write, spool.Spool._store
 _late_claims: list[Callable[[], None]] = []
 
 
-def commit_unless_a_tool_is_next(runner: Runner) -> None:
+def commit_unless_a_tool_is_next(runner: Runner, unless_only: tuple[type, ...] = ()) -> None:
     decision = decide(runner.state)
     if not (isinstance(decision, Need) and isinstance(decision.effect, RunTool)):
-        _commit(runner)
+        _commit(runner, unless_only)
 
 
 def write_claims_late(path: Path, data: bytes, flags: int, sync: bool) -> None:

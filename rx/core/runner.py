@@ -16,6 +16,10 @@ from rx.core.ports import Adviser, Gate, InboxNotEmpty, Model, OnDelta, ToolTran
 from rx.core.prompt import Requests
 from rx.core.state import State, fold
 
+# Gates and advisers only look, so these can wait for the commit before the next effect: a step
+# then takes two syncs, not four. A crash loses no more than one a moment earlier would.
+_PROPOSAL, _RESULT = (ev.ModelReplied, ev.ToolRequested), (ev.ToolFinished,)
+
 
 class Ports(NamedTuple):
     model: Model
@@ -56,7 +60,7 @@ class Runner:
                     # A denied call ends its step with no effect.
                     consulted = consulted and not isinstance(event, ev.ToolFinished)
                 case Need(effect):
-                    self._commit()
+                    self._commit(unless_only=_PROPOSAL if isinstance(effect, Review) else ())
                     self._add(self._perform(effect))
                     consulted = False
 
@@ -65,8 +69,8 @@ class Runner:
             self.state = fold(self.state, event)
             self._unwritten.append(event)
 
-    def _commit(self) -> None:
-        if self._unwritten:
+    def _commit(self, unless_only: tuple[type, ...] = ()) -> None:
+        if not all(isinstance(event, unless_only) for event in self._unwritten):
             self._journal.append(self.state.run, self._unwritten, taken=self._taken)
             self._unwritten, self._taken = [], []
 
@@ -87,7 +91,7 @@ class Runner:
 
     def _consult(self) -> None:
         """Between steps, and before a stop, let the world have its say."""
-        self._commit()
+        self._commit(unless_only=_RESULT)
         self._notice_interrupt()
         if self.state.run == ev.MAIN:
             for letter in self._journal.inbox():

@@ -47,6 +47,7 @@ class SqliteStore:
         version = self._check_version()
         self._db.execute("PRAGMA synchronous = EXTRA")  # in WAL mode the same as FULL
         self._db.execute("PRAGMA fullfsync = ON")  # macOS's plain fsync stops at the drive's cache
+        self._db.execute("PRAGMA wal_autocheckpoint = 100")  # a file that is reused syncs sooner
         mode = "delete" if filesystem.is_on_network(self._path.parent) else "wal"
         if version == len(schema.MIGRATIONS) and self._pragma("journal_mode") == mode:
             return

@@ -35,13 +35,22 @@ class Peer:
     def __init__(self, connection: socket.socket) -> None:
         self.connection = connection
         self.opened = False
+        self._lock, self._unsent = threading.Lock(), 0
         self._outbox: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         self._writer = threading.Thread(target=self._write, daemon=True)
         self._writer.start()
 
     def send(self, message: Json, *, droppable: bool = False) -> None:
-        if not (droppable and self._outbox.qsize() > _BACKLOG):
-            self._outbox.put(protocol.encode(message))
+        with self._lock:
+            if droppable and self._unsent > _BACKLOG:
+                return
+            data = protocol.encode(message)
+            if not self._unsent:  # usually it all fits, and no other thread has to wake
+                with suppress(OSError):
+                    data = data[self.connection.send(data, socket.MSG_DONTWAIT) :]
+            if data:
+                self._unsent += 1
+                self._outbox.put(data)
 
     def finish(self, wait_s: float) -> None:
         self._outbox.put(None)
@@ -53,6 +62,8 @@ class Peer:
         with suppress(OSError):
             while data := self._outbox.get():
                 self.connection.sendall(data)
+                with self._lock:
+                    self._unsent -= 1
 
 
 class Job:

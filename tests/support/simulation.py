@@ -207,9 +207,9 @@ class Simulation(MemoryStore):
 class ActsBeforeItWrites(Runner):
     """A runner with its one rule reversed, which the simulation has to catch."""
 
-    def _commit(self):
+    def _commit(self, unless_only=()):
         if not (self.state.active or self.state.checking) or self.state.ending:
-            super()._commit()
+            super()._commit(unless_only)
 
 
 def simulate(seed, crash_at=None, runner=Runner):

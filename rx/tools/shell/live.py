@@ -14,7 +14,7 @@ class LiveOutput:
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._pending = b""
         self._skipped = False
-        self._due = 0.0
+        self._due = time.monotonic() + _INTERVAL_S
 
     def add(self, data: bytes) -> None:
         self._skipped |= len(self._pending) + len(data) > _PIECE_BYTES
