@@ -17,6 +17,7 @@ SYSTEM = (
     "Look before you change things, and read each result before you go on. "
     "When the goal is met, call `done`. If it cannot be met, call `done` with success false."
 )
+_ROOMY_WINDOW = 32_000
 _REPLACED = (
     "max_checks",
     "max_total_tokens",
@@ -81,7 +82,10 @@ def in_the_clear(name: str, given: str | None, logged: str, masker: Masker) -> s
 
 def with_model(settings: RunConfigured, spec: Json) -> RunConfigured:
     hidden = [spec["key_env"]] if spec.get("key_env") else []
-    return replace(settings, model=spec, options=settings.options | {"hide_env": hidden})
+    # At three characters a token, one result then takes at most a quarter of a small window.
+    room = (spec.get("context_window") or _ROOMY_WINDOW) * 3 // 4
+    fitted = {"hide_env": hidden, "output_limit": min(room, _ROOMY_WINDOW * 3 // 4)}
+    return replace(settings, model=spec, options=settings.options | fitted)
 
 
 def new_globs(options: Json) -> list[str]:

@@ -79,6 +79,12 @@ def test_the_first_request_is_small(rx, server):
     assert len(server.bodies[0]) < 4000
 
 
+def test_a_result_is_cut_to_fit_a_small_window(rx, server):
+    server.script(call("exec", command="seq 100000"), done())
+    rx("count far", "--context-window", 4000, expect=0)
+    assert 2000 < len(rx.results()[0][2]) < 3500
+
+
 def test_the_version_needs_no_library(rx):
     assert rx("--version").stdout == f"rx {__version__}\n"
     traced = [sys.executable, "-X", "importtime", "-m", "rx", "--version"]

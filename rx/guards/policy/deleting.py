@@ -1,6 +1,6 @@
-"""Whether a deletion loses something that neither undo nor a build brings back.
+"""Whether a deletion loses something that neither version control nor a build brings back.
 
-Undo restores the workspace's files, but not git's own, nor those that git ignores.
+The workspace's ordinary files are the model's to change; git's own, and those it ignores, are not.
 """
 
 import os
@@ -41,7 +41,7 @@ class Deletion:
             return []
         if not self._places.exists(path) or not self._ignored(path, False):
             return []
-        return [risky(f"overwrites {self._places.relative(path)}, which undo can't restore")]
+        return [risky(f"overwrites {self._places.relative(path)}, which nothing can restore")]
 
     def of(self, path: str, *, recursive: bool) -> list[Finding]:
         """`path` is absolute, and may be a glob or partly unknown."""
@@ -61,7 +61,7 @@ class Deletion:
     def _of_unknown(self, path: str, recursive: bool) -> list[Finding]:
         name = os.path.basename(path.rstrip("/"))
         if _is_precious(name) or name == ".git":
-            return [risky(f"deletes {name}, which undo can't restore")]
+            return [risky(f"deletes {name}, which nothing can restore")]
         unsure = risky("deletes a path that is known only once the command runs")
         if path.startswith(UNKNOWN):
             contained = self._places.sandboxed and (not recursive or _is_remade(name))
@@ -83,7 +83,7 @@ class Deletion:
         if any(within(own, whole) for own in places.rx_files):
             return forbidden("deletes rx's own state or config")
         if whole in places.granted:
-            return risky(f"deletes all of {whole}, which undo doesn't cover")
+            return risky(f"deletes all of {whole}")
         if loss := self._loss_by_name(path):
             return loss
         if places.in_workspace(path) and any(map(_is_remade, places.relative(path).split("/"))):
@@ -107,7 +107,7 @@ class Deletion:
         if found and not inside.endswith(".lock/"):
             return risky(f"deletes git's history ({name})")
         if _is_precious(os.path.basename(path)):
-            return risky(f"deletes {name}, which neither undo nor a build can bring back")
+            return risky(f"deletes {name}, which neither git nor a build can bring back")
         return None
 
     def _loss_on_disk(self, path: str) -> Finding | None:
@@ -125,7 +125,7 @@ class Deletion:
             return next(filter(None, (self._loss_on_disk(f"{path}/{n}") for n in names)), None)
         if self._ignored(path, False) and not _is_cheap(path):
             shown = self._places.relative(path)
-            return risky(f"deletes {shown}, which git ignores, so undo can't restore it")
+            return risky(f"deletes {shown}, which git ignores, so nothing can restore it")
         return None
 
     def _matches(self, folder: str, globs: list[str]) -> Iterator[str]:

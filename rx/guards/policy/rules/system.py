@@ -43,7 +43,7 @@ RULES = (
     Rule(
         "docker podman",
         "system/prune volume/prune volume/rm image/prune container/prune",
-        "deletes containers' data, which undo can't restore",
+        "deletes containers' data, which nothing can restore",
         repeatable=False,
     ),
     Rule("dropdb", "", "deletes a database", repeatable=False),
