@@ -14,7 +14,7 @@ import psutil
 
 from benchmarks.crash import traces
 from benchmarks.crash.checker import Aftermath, Kill, unlogged_effects
-from benchmarks.crash.plan import CHECK, Plan
+from benchmarks.crash.plan import CHECK, EVIDENCE, Plan
 from benchmarks.scratch import Scratch
 from tests.support.server import ScriptedServer
 from tests.support.turns import Json, Reply
@@ -88,6 +88,7 @@ class Ordeal:
 
     def _launch(self, *, resume: bool) -> subprocess.Popen[bytes]:
         start = ["run", "Do as planned.", "--id", traces.GOAL, "--check", CHECK]
+        start += ["--allow-write", str(self._scratch.folder / EVIDENCE)]
         arguments = ["resume", traces.GOAL] if resume else [*start, "--worker", self._setup.worker]
         return self._scratch.start([*self._setup.rx, *arguments])
 

@@ -115,10 +115,8 @@ def _judge_protection(options: Json, say: Callable[[str], None]) -> None:
     protection = options["protection"]
     if options["no_net"] and not protection.get("no_net"):
         raise UsageError("--no-net can't be enforced there. Use a container with no network.")
-    if options["sandbox"] == "off":
-        return
     warnings = protection.get("warnings") or []
-    if not (protection.get("mechanism") or warnings):
+    if not (protection.get("mechanism") or warnings or options["sandbox"] == "off"):
         warnings = ["The worker offers no sandbox, so commands run unconfined."]
     if options["sandbox_demanded"] and not protection.get("mechanism"):
         raise UsageError(f"A sandbox was asked for, and there is none. {warnings[0]}")

@@ -35,6 +35,7 @@ _SHORTEST_TOKEN, _SHORTEST_VALUE, _SHORTEST_KEY_LINE = 20, 8, 40
 _TOKEN_OR_SPACE = bytes(97 if byte in TOKEN_CHARACTERS else 32 for byte in range(256))
 _WORDS = {"KEY", "PASS", "PWD", "PAT", "AUTH", "CREDS", "NKEY", "DSN", "COOKIE", "WEBHOOK"}
 _ENDINGS = ("TOKEN", "SECRET", "PASSWORD", "PASSWD", "PASSPHRASE", "APIKEY", "CREDENTIALS")
+_ABOUT_A_SECRET = {"FILE", "PATH", "DIR", "NAME", "TYPE", "METHOD", "PROVIDER", "TTL"}
 _SWITCHES = {"", "0", "1", "true", "false", "yes", "no", "on", "off", "none"}
 # Their passwords are masked, but without these variables nothing could be installed.
 _NEEDED_ADDRESSES = ("PROXY", "INDEX_URL", "INDEX", "REGISTRY")
@@ -88,8 +89,15 @@ def _named_as_secret(name: str, value: str) -> bool:
     if not (_WORDS.intersection(words) or any(word.endswith(_ENDINGS) for word in words)):
         return False
     harmless = name == "PWD" or name.startswith("GIT_CONFIG_KEY_") or "PUBLIC" in words
+    harmless |= words[-1] in _ABOUT_A_SECRET or _is_plain_endpoint(words, value)
     is_path = value.startswith("/") and os.path.exists(value)
     return not (harmless or is_path or value.strip().lower() in _SWITCHES)
+
+
+def _is_plain_endpoint(words: list[str], value: str) -> bool:
+    """Where a token is fetched is public. A webhook's address, or one with a query, is the key."""
+    named = words[-1] in ("URL", "URI", "ENDPOINT") and words[-2].endswith(("TOKEN", "AUTH"))
+    return named and not set(value) & set("@?#")
 
 
 def _url_passwords(value: str) -> list[str]:

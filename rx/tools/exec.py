@@ -1,5 +1,6 @@
 """The `exec` tool."""
 
+import re
 import shlex
 import signal
 
@@ -47,13 +48,23 @@ def run_to_end(context: Context, command: str, timeout_s: float | None, advice: 
     if ran.later_log:
         notes.append(f"[It left a process running, whose output goes to {ran.later_log}]")
     text = context.commands.excerpt(ran.output, context.output_limit)
-    if ran.code and (advice_on_sandbox := context.confinement.explain(text)):
+    # A pipe or a `;` hides a refused command's exit code.
+    is_suspect = ran.code or ": Permission denied" in text or ": Read-only file system" in text
+    if is_suspect and (advice_on_sandbox := context.confinement.explain(text)):
         notes.append(f"[{advice_on_sandbox}]")
         details["sandbox"] = context.masker.mask(advice_on_sandbox)
+    mentions = command + text * bool(ran.code)
+    if names := [n for n in context.commands.withheld if n in mentions and _names(n, mentions)]:
+        flags = " ".join(f"--pass-env {name}" for name in names)
+        notes.append(f"[Secret-looking variables are withheld. The user can pass them: {flags}]")
     text = text if text.strip() else "(no output)"
     if notes:
         text = "\n".join([text.removesuffix("\n"), *notes])
     return Result(text, ran.ending or ("error" if ran.code else "ok"), details)
+
+
+def _names(variable: str, text: str) -> bool:
+    return re.search(rf"(?<!secret:)\b{re.escape(variable)}\b", text) is not None
 
 
 def _describe_exit(code: int) -> str:

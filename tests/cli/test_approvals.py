@@ -35,6 +35,23 @@ def test_ordinary_work_needs_no_approval_and_every_call_gets_a_verdict(rx, serve
     assert [review["verdict"] for review in reviews] == ["allow"] * 3
 
 
+def test_an_ignored_secret_file_is_replaced_only_once_it_was_read(rx, server, workspace):
+    (workspace / ".gitignore").write_text(".env")
+    (workspace / ".env").write_text("A=1\n")
+    write = call("write_file", path=".env", content="A=1\nB=2\n")
+    server.script(write, call("read_file", path="./.env"), write, done())
+    rx("a goal", "--approvals", "deny", expect=0)
+    assert [status for _, status, _ in rx.results()] == ["denied", "ok", "ok", "ok"]
+
+
+def test_a_refusal_names_its_flag_though_the_command_exits_0(rx, server, workspace):
+    hidden = call("exec", command="touch ../outside 2>&1 | tail -1")
+    server.script(hidden, call("write_file", path="$TMPDIR/x", content=""), done())
+    rx("a goal", expect=0)
+    assert "--allow-write" in rx.results()[0][2]
+    assert (rx.results()[1][1], list(workspace.iterdir())) == ("error", [])
+
+
 def test_without_a_terminal_it_parks_until_it_is_approved(rx, server, pushed):
     server.script(call("exec", command=PUSH), done())
     parked = rx("push it", "--id", "g", "-q", expect=5).stderr

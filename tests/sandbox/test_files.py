@@ -129,14 +129,15 @@ def test_state_is_out_of_reach_except_for_the_goals_own_logs(machine):
     files = [machine.put(machine.rx_home / name) for name in names]
     files.append(machine.put(machine.home / ".local/state/rx/rx.db"))
     machine.configure(allow_write=[str(machine.rx_home), "~/.cache/rx"])
-    machine.call("exec", "first", command="echo said")
+    machine.call("exec", "first", command="echo said; seq 99999")
     for file in files:
         machine.fails(f"cat {file}")
         machine.fails(f"echo x >> {file}")
         assert machine.call("read_file", path=file).status == "denied"
         assert "No flag" in machine.call("write_file", path=file, content="").output
     log = machine.scratch / "logs/first.log"
-    assert machine.ok(f"cat {log}") == machine.call("read_file", path=log).output.strip() == "said"
+    assert machine.ok(f"head -1 {log}") == "said"
+    assert machine.call("read_file", path=log).output.startswith("said")
     machine.fails(f"echo x >> {log}")
     machine.fails("mkdir -p ~/.cache/rx/bundles")
     assert all(file.read_text() == SECRET for file in files)
@@ -155,8 +156,8 @@ def test_a_home_folder_as_workspace_keeps_state_and_credentials_covered(machine)
     machine.workspace, machine.rx_home = machine.home, machine.home / ".local/state/rx"
     files = [machine.put(machine.home / n) for n in (".local/state/rx/rx.db", ".ssh/id", ".netrc")]
     assert machine.protection()["warnings"] == []
-    assert machine.call("exec", "first", command="echo x > new; id -u").status == "ok"
-    assert machine.ok(f"cat {machine.scratch}/logs/first.log") == str(machine.user.id)
+    assert machine.call("exec", "first", command="echo x > new; id -u; seq 99999").status == "ok"
+    assert machine.ok(f"head -1 {machine.scratch}/logs/first.log") == str(machine.user.id)
     for file in files:
         relative = file.relative_to(machine.home)
         assert SECRET not in machine.sh(f"cat {file} {relative}; echo x >> {relative}").output

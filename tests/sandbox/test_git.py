@@ -16,6 +16,7 @@ def changed(result):
 @as_one_user
 def test_a_new_repository_raises_no_alarm(machine):
     identity = "git config user.name B && git config user.email b@example.invalid"
+    identity += " && git config branch.main.remote origin && git config core.autocrlf false"
     assert changed(machine.sh(f"git init -q . && {identity}")) == []
     assert changed(machine.sh(f"{COMMIT} && git checkout -qb topic && git gc -q")) == []
 

@@ -36,10 +36,12 @@ def test_commands_get_only_the_variables_that_are_passed(rx, server):
     test = 'echo "${RX_API_KEY:-no key} ${DB_PASSWORD:-no password}"'
     server.script(call("exec", command=test), done(), call("exec", command=test), done())
     results = [rx("a goal"), rx("resume", "once more", "--pass-env", "DB_PASSWORD")]
-    assert [output for name, _, output in rx.results() if name == "exec"] == [
-        "no key no password\n",
-        "no key [secret:DB_PASSWORD]\n",
-    ]
+    withheld, passed = (output for name, _, output in rx.results() if name == "exec")
+    assert withheld.startswith("no key no password\n")
+    assert "--pass-env DB_PASSWORD" in withheld
+    assert passed == "no key [secret:DB_PASSWORD]\n"
+    server.script(done())
+    assert "no such variable" in rx("resume", "go on", "--pass-env", "UNSET_TOKEN").stderr
     assert_nowhere(rx, server, *results)
 
 

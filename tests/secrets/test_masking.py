@@ -84,6 +84,10 @@ def test_a_mask_whose_secret_is_elsewhere_is_not_restored():
         ("MAX_TOKENS", "100000000", False),
         ("TOKENIZERS_PARALLELISM", "maybe", False),
         ("USE_AUTH", "true", False),
+        ("SSL_KEY_FILE", "/no/such/key.pem", False),
+        ("OAUTH_TOKEN_URL", "https://login.example.com/token", False),
+        ("OAUTH_TOKEN_URL", "https://login.example.com/token?key=1", True),
+        ("SLACK_WEBHOOK_URL", "https://hooks.example.com/T1/B2/c3", True),
     ],
 )
 def test_which_variables_are_secret(name, value, secret):

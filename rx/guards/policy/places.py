@@ -94,7 +94,9 @@ class Places:
         if path.startswith(rules.DISKS):
             return [forbidden(f"overwrites the disk {path}")]
         if path.startswith(rules.NETWORK_DEVICES):
-            return [risky("sends data to another machine")]
+            host = path.split("/")[3:4]
+            is_here = host in (["127.0.0.1"], ["localhost"], ["::1"])
+            return [WRITES if is_here else risky("sends data to another machine")]
         if self.is_rx_file(path):
             return [forbidden("changes rx's own state or config")]
         if self.in_workspace(path):

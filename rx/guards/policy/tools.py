@@ -37,6 +37,11 @@ def judge_tool(call: Call, state: State, places: Places) -> JudgedTool:
         part.findings += places.reading(real)
     else:
         part.findings += places.writing(real)
+    if call.name == "write_file":
+        from rx.guards.policy.deleting import Deletion
+
+        loss = Deletion(places).of_contents(real)
+        part.findings += loss if loss and not _has_seen(real, state, places) else []
     part.findings = [f._replace(rule=shown(part.text, 4096)) for f in part.findings]
 
     spellings = [given]
@@ -48,6 +53,13 @@ def judge_tool(call: Call, state: State, places: Places) -> JudgedTool:
             "/".join(names[:n]) + end for n in range(1, len(names) + 1) for end in ("", "/")
         ]
     return JudgedTool(part, spellings, [name, real])
+
+
+def _has_seen(path: str, state: State, places: Places) -> bool:
+    """Then the model knows what it replaces, and the log holds it."""
+    results = (m for m in state.history.newest_first() if m.role == "tool" and m.status == "ok")
+    calls = (m.calls[0] for m in results if m.calls[0].name in ("read_file", "write_file"))
+    return any(places.follow(_as_the_tools_read_it(c.args["path"], places)) == path for c in calls)
 
 
 def _as_the_tools_read_it(given: str, places: Places) -> str:

@@ -54,7 +54,8 @@ def _about_writing(policy: Policy, path: str) -> str:
     hidden = [folder for folder in policy.hidden if within(path, folder)]
     parent = os.path.dirname(path)
     folder = max(hidden, key=len) if hidden else path if os.path.isdir(path) else parent
-    aside = "Use $TMPDIR for temporary files. " if parent in SHARED_TEMPORARY else ""
+    is_temporary = policy.temporary and parent in SHARED_TEMPORARY
+    aside = f"Temporary files go into {policy.temporary} ($TMPDIR). " if is_temporary else ""
     return (
         f"The sandbox forbids writing to {path}. {aside}"
         f"The user can allow it with --allow-write {shlex.quote(folder)}"

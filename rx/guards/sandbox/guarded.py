@@ -7,11 +7,12 @@ from contextlib import suppress
 from rx.guards.sandbox.places import within
 from rx.guards.sandbox.repository import Repository, find_repository
 
-_SECTION = rb"\[(core|user|extensions)\]"
-# What `git init` writes, and the identity that a first commit needs.
+_SECTION = rb'\[(core|user|extensions|pull|branch "[\w./+-]+")\]'
+# What `git init` writes, the identity that a first commit needs, and which branch tracks which.
 _HARMLESS = (
     rb"(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode"
-    rb"|symlinks|objectformat|refstorage|name|email) *= *[^\\\r]*"
+    rb"|symlinks|objectformat|refstorage|name|email|autocrlf|eol|merge|rebase|ff) *= *[^\\\r]*"
+    rb"|remote *= *(\.|\w[\w-]*)"
 )
 _LARGEST_CONFIG = 1 << 20
 

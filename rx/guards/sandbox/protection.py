@@ -39,6 +39,8 @@ def survey(workspace: str, options: Json) -> Json:
         warnings += _gaps(workspace, options)
     if options.get("no_net") and not no_net:
         warnings.append("This machine cannot turn commands' network off. Drop --no-net.")
+    for unset in (name for name in options.get("pass_env") or () if name not in os.environ):
+        warnings.append(f"--pass-env {unset}: the worker's environment has no such variable.")
     return {"mechanism": name if confined else None, "no_net": no_net, "warnings": warnings}
 
 

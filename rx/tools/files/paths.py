@@ -40,6 +40,9 @@ def resolve(workspace: str, given: str) -> str:
     if "\0" in given:
         raise ToolError("A path cannot hold a NUL character. Give it without one.")
     path = os.path.join(workspace, given)
+    variable = re.match(r"\$\{?[A-Z][A-Z_]+\}?(?=/)", given)
+    if variable and not os.path.lexists(os.path.join(workspace, variable[0])):
+        raise ToolError(f"A path takes no variables. Get its value with exec: echo {variable[0]}")
     if ("\\" in given or "$'" in given or given[0] == "~") and not os.path.lexists(path):
         plain = _QUOTED.sub(lambda quoted: _unescape(quoted[1]), given)
         if plain == given and os.path.lexists(os.path.join(workspace, _unescape(given))):

@@ -49,6 +49,10 @@ class Commands:
         self._spawner = Spawner(workspace, hide_env, pass_env, self._roster, self._logs)
         self._spare_log: str | None = None
 
+    @property
+    def withheld(self) -> list[str]:
+        return self._spawner.withheld
+
     def run(
         self,
         call_id: str,

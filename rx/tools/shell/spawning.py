@@ -9,8 +9,9 @@ from contextlib import suppress
 from functools import cached_property
 
 from rx.host.confinement import Child, Confinement, Launch
-from rx.host.environment import command_environment, user_environment
+from rx.host.environment import PROVIDER_KEYS, command_environment, user_environment
 from rx.host.relaunch import rx_command
+from rx.host.secrets import is_secret_variable
 from rx.tools.result import ToolError
 from rx.tools.shell.logs import RELAYED_BYTES, Logs
 from rx.tools.shell.roster import Roster
@@ -36,6 +37,13 @@ class Spawner:
     def _env(self) -> dict[bytes, bytes]:
         env = command_environment(self._hide, self._passed) | {"PWD": self._workspace}
         return {os.fsencode(name): os.fsencode(value) for name, value in env.items()}
+
+    @cached_property
+    def withheld(self) -> list[str]:
+        """The user's secret-looking variables that commands don't get, providers' keys aside."""
+        kept_back = user_environment().items()
+        secret = [name for name, value in kept_back if is_secret_variable(name, value)]
+        return sorted(set(secret) - {*self._passed, *self._hide, *PROVIDER_KEYS})
 
     @cached_property
     def _shell(self) -> list[str]:

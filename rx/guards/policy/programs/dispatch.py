@@ -9,6 +9,7 @@ from rx.guards.policy.rules import shell as rules
 from rx.guards.policy.rules.paths import SYSTEM_PROGRAM_FOLDERS
 from rx.guards.policy.scope import unknown_from
 
+_SCRIPTS = (".sh", ".bash", ".py", ".js", ".rb", ".pl")
 _JUDGES: dict[str, Judge] = {
     name: judge
     for family in (builtins, code, files, git, network, system)
@@ -19,7 +20,9 @@ _JUDGES: dict[str, Judge] = {
 def judge_program(call: Invocation) -> None:
     part = call.part
     folder = os.path.dirname(part.argv[0])
-    if UNKNOWN in call.name or (set(call.name) & set("*?[") and call.name not in ("[", "[[")):
+    is_glob = set(call.name) & set("*?[") and call.name not in ("[", "[[")
+    # `./tests/*.sh` can match only scripts, which are judged alike whatever their name.
+    if UNKNOWN in call.name or (is_glob and not (folder and call.name.endswith(_SCRIPTS))):
         why = RUNS_DOWNLOAD if DOWNLOADED in call.name else "runs a program that can't be known"
         call.flag(opaque(why))
         return
