@@ -64,3 +64,11 @@ def test_a_saved_address_does_not_capture_another_provider(rx, server, unset):
         ollama.script(done())
         rx("a goal", "-m", "ollama:scripted", env={"OLLAMA_HOST": ollama.root}, expect=0)
     assert server.visits == []
+
+
+def test_a_name_alone_is_looked_up_in_the_config_first(rx, unset):
+    with ScriptedServer("ollama") as ollama:
+        unset.write_text(f'model = "ollama:scripted"\nbase_url = "{ollama.root}"\n')
+        ollama.script(done())
+        rx("a goal", "-m", "scripted", expect=0)
+    assert rx.data("model.replied")[0]["provider"] == "ollama"

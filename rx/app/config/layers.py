@@ -51,6 +51,7 @@ def with_config(flags: Options, config: Config) -> Options:
             merged[name] = tuple(dict.fromkeys(item for items in values for item in items))
         elif values:
             merged[name] = values[0]
+    merged["model"] = _configured_name(merged.get("model"), layers)
     merged["base_url"] = _address(merged.get("model"), layers)
     output = next((layer for layer in layers if layer.get("json") or layer.get("quiet")), {})
     merged |= {name: merged.get(name) and output.get(name) for name in ("json", "quiet")}
@@ -86,6 +87,15 @@ def _environment() -> Layer:
         for name, variable in VARIABLES.items()
         if os.environ.get(variable, "").strip()
     }
+
+
+def _configured_name(model: str | None, layers: list[Layer]) -> str | None:
+    """A name alone means the configured model of that name, unless an address is given with it."""
+    provider, name = split_model(model)
+    if provider or any("base_url" in layer for layer in layers[:2]):
+        return model
+    configured = (layer["model"] for layer in layers[2:] if "model" in layer)
+    return next((full for full in configured if split_model(full)[1] == name), model)
 
 
 def _address(model: str | None, layers: list[Layer]) -> str | None:

@@ -75,6 +75,7 @@ def rx_name() -> str:
     folders = os.environ.get("PATH", "").split(os.pathsep)
     if any(os.access(os.path.join(folder, "rx"), os.X_OK) for folder in folders if folder):
         return "rx"
-    started_as = sys.argv[0]
-    direct = os.path.basename(started_as) == "rx" and not getattr(sys, "frozen", False)
-    return shlex.quote(os.path.abspath(started_as)) if direct else "rx"
+    # Started by scripts/run, or by its path. The executable's own copy lies in a cache.
+    installed = os.path.join(os.path.dirname(sys.executable), "rx")
+    is_usable = os.access(installed, os.X_OK) and not getattr(sys, "frozen", False)
+    return shlex.quote(installed) if is_usable else "rx"
