@@ -1,6 +1,7 @@
 """Each script in miniature. They skip the shell wrappers, which might set .venv up again."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -32,7 +33,8 @@ def test_crash_lands_its_kills(script, tmp_path):
     result = script("crash", "--kills", 2, "--victim", "both", "--jobs", 1, "--seed", 2)
     assert result.returncode == 0, result
     assert " 2  kills" in result.stdout
-    assert not list(tmp_path.iterdir())
+    # Only the empty parent of goals' temporary folders stays, which other goals may be using.
+    assert {path.name for path in tmp_path.rglob("*")} <= {f"rx-{os.geteuid()}"}
 
 
 def test_crash_catches_an_rx_that_acts_before_it_writes(script):

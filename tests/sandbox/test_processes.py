@@ -17,9 +17,10 @@ def test_secret_variables_need_pass_env_in_every_mode(machine):
     show = "echo ${DEPLOY_TOKEN+token} ${DB_PASSWORD+password} ${OPENAI_API_KEY+key} $COLOUR"
     for mode in ("workspace", "off"):
         machine.configure(sandbox=mode)
-        assert machine.ok(show) == "red"
+        assert machine.ok(show).splitlines()[0] == "red"
         machine.configure(sandbox=mode, pass_env=["DEPLOY_TOKEN"])
-        assert machine.ok(show) == "token red"
+        shown, note = machine.ok(show).splitlines()
+        assert (shown, note.endswith(": --pass-env DB_PASSWORD]")) == ("token red", True)
 
 
 def test_no_thread_of_the_worker_gives_away_its_environment_or_memory(machine):
