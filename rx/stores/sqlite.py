@@ -35,7 +35,7 @@ class SqliteStore:
                 # descriptor drops the locks that SQLite holds for this process.
                 path.touch(0o600)
             self._db = sqlite3.connect(
-                path, _BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
+                path, timeout=_BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
             )
             self._prepare()
 
