@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from rx.app.home import Home
-from rx.app.transports import HERE, open_transport
+from rx.app.options import HERE
+from rx.app.transports import open_transport
 from rx.core.errors import RxError
 from rx.core.events import Json
 from rx.core.interrupt import Interrupt

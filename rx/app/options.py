@@ -15,6 +15,7 @@ DEFAULTS: dict[str, Any] = {
     "sandbox": "workspace",
     "approvals": "risky",
 }
+HERE = ("local", "inline")  # the workers that run on this machine
 NEED_A_CHECK = ("check_first", "check_timeout", "max_checks", "protect")
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
@@ -120,7 +121,6 @@ class Option(NamedTuple):
     metavar: str
     help: str
     short: str = ""
-    choices: tuple[str, ...] = ()
 
 
 def _choice(choices: tuple[str, ...], help: str) -> Option:
@@ -129,7 +129,7 @@ def _choice(choices: tuple[str, ...], help: str) -> Option:
             raise ValueError(f"must be {', '.join(choices[:-1])} or {choices[-1]}")
         return value
 
-    return Option(read, "|".join(choices), help, choices=choices)
+    return Option(read, "|".join(choices), help)
 
 
 # One row an option. Flags, config keys and their checks all come from here.

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from rx.app.clearances import Clearances
+from rx.app.options import HERE
 from rx.app.tally import Tally
 from rx.core.errors import ImpossibleEvent, StoreError
 from rx.core.events import MAIN, Event, Json, RunConfigured
@@ -83,7 +84,7 @@ class GoalRecord:
 
 def near_workspace(options: Json) -> str | None:
     """The folder that a run's tools work in, if that is on this machine."""
-    return options.get("workspace") if options.get("worker") in ("local", "inline") else None
+    return options.get("workspace") if options.get("worker") in HERE else None
 
 
 def open_call(state: State) -> Call | None:

@@ -55,12 +55,7 @@ def collect_garbage(
     home: Home, older_than_s: float | None, say: Say, *, dry_run: bool
 ) -> Iterator[Removal]:
     """Goals go only if `older_than_s` is given, and only those that are done or failed."""
-    expired = [
-        goal.id
-        for goal in (() if older_than_s is None else home.store.goals(GoalFilter(reasons=FINAL)))
-        if older_than_s is not None and _age_s(goal.updated_at) >= older_than_s
-    ]
-    for goal in expired:
+    for goal in [] if older_than_s is None else _expired(home, older_than_s):
         with suppress(GoalBusy), home.store.lock(goal):
             if (found := home.get(goal)) and found.reason in FINAL and not home.store.inbox(goal):
                 size = _size(home.goal_folder(goal))
@@ -104,6 +99,11 @@ def _collect_spools(spools: Path, older_than_s: float, *, dry_run: bool) -> Iter
                 finally:
                     spool.lock.release()
             yield Removal("spool", spool.folder.name, size)
+
+
+def _expired(home: Home, older_than_s: float) -> list[str]:
+    finished = home.store.goals(GoalFilter(reasons=FINAL))
+    return [goal.id for goal in finished if _age_s(goal.updated_at) >= older_than_s]
 
 
 def _unknown_folders(home: Home) -> list[str]:

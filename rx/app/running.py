@@ -12,8 +12,8 @@ from rx.app.attendant import Attendant
 from rx.app.config.layers import Config, for_resume, load_config
 from rx.app.driver import Driver
 from rx.app.home import Home, new_id
-from rx.app.options import Options, require_check, resolve_folder
-from rx.app.record import GoalRecord, near_workspace
+from rx.app.options import HERE, Options, require_check, resolve_folder
+from rx.app.record import GoalRecord
 from rx.core import events as ev
 from rx.core.errors import GoalBusy, StoreError, UsageError
 from rx.host.masking import Masker
@@ -95,9 +95,7 @@ def resume_goal(
                 )
             return stopped
         workspace = resolve_folder(options.workspace or recorded.options["workspace"])
-        if near_workspace(
-            recorded.options | ({"worker": options.worker} if options.worker else {})
-        ):
+        if (options.worker or recorded.options["worker"]) in HERE:
             _existing(workspace, f"If it has moved, name its new place: rx resume {goal} -C DIR")
         config = load_config(workspace, lambda text: None)
         options = for_resume(options, recorded, config)

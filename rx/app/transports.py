@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from rx.app.options import parse_duration
+from rx.app.options import HERE, parse_duration
 from rx.app.toolbox import WORKSHOP
 from rx.core.errors import StoreError, UsageError
 from rx.core.events import Json
@@ -15,7 +15,6 @@ from rx.workers.local import LocalTransport
 from rx.workers.spool import Spool
 from rx.workers.transport import Transport, Whereabouts
 
-HERE = ("local", "inline")
 POOL_SCHEMES = ("nats://", "tls://")
 _PATIENCE_S, _SILENCE_S = 120, 25
 

@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from rx.app.options import DEFAULTS, LISTS, OPTIONS, VARIABLES, Options, flag_of, read_option
-from rx.app.transports import HERE
+from rx.app.options import DEFAULTS, HERE, LISTS, OPTIONS, VARIABLES, Options, flag_of, read_option
 from rx.core.errors import UsageError
 
 

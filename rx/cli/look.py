@@ -8,7 +8,7 @@ import click
 from rx.app.answering import waiting_question
 from rx.app.following import follow, wait_for_writer
 from rx.app.home import STATES, Home
-from rx.app.options import resolve_folder
+from rx.app.options import HERE, resolve_folder
 from rx.app.record import GoalRecord, open_call
 from rx.app.tally import Tally
 from rx.cli.arguments import as_count, as_seconds, find_goal, goal_choice, json_option
@@ -18,6 +18,7 @@ from rx.cli.output.transcript import Transcript, model_name
 from rx.cli.output.views import JsonView, View, view_for
 from rx.core.events import Json, MessageAdded
 from rx.core.ports import GoalSummary
+from rx.core.state import FINAL
 
 _ROWS = 20
 _STILL_WAITING = 5
@@ -131,8 +132,8 @@ def _print_facts(facts: Json, tally: Tally) -> None:
         "running": f" (process {facts['pid']})",
         "done": " (verified)" if facts["verified"] else " (not verified)",
     }
-    far = facts["worker"] not in ("local", "inline")
-    can_go_on = state not in ("running", "done", "failed") and not facts["waiting"]
+    far = facts["worker"] not in HERE
+    can_go_on = state not in ("running", *FINAL) and not facts["waiting"]
     rows = {
         "id": facts["id"],
         "goal": facts["text"],

@@ -12,6 +12,7 @@ from rx.cli.output.screen import complain, err, out, say
 from rx.core import events as ev
 from rx.core.history import Call
 from rx.core.ports import DeltaKind
+from rx.core.state import FINAL
 from rx.stores.jsonl import to_line
 
 
@@ -57,7 +58,7 @@ class View:
             self._show_waiting_call()
         elif stop.reason in ("model_error", "waiting"):
             complain(stop.summary)
-        if stop.reason not in ("done", "failed"):
+        if stop.reason not in FINAL:
             self.print_way_on(self._higher_limit(stop) if stop.reason == "limit" else "")
         return formats.exit_code(stop)
 

@@ -1,17 +1,16 @@
 """Judges a call of any tool but `exec`."""
 
 import os
-import re
 from typing import NamedTuple
 
 from rx.core.history import Call
 from rx.core.state import State
 from rx.guards.policy.findings import Part, risky, shown
 from rx.guards.policy.places import Places
+from rx.host.quoting import unescape, unquote
 
 _READERS = ("read_file", "list_dir")
 _WRITERS = ("write_file", "edit_file")
-_ESCAPES = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"\\": b"\\", b"'": b"'"}
 
 
 class JudgedTool(NamedTuple):
@@ -67,17 +66,10 @@ def _as_the_tools_read_it(given: str, places: Places) -> str:
     path = os.path.join(places.workspace, given)
     if not ("\\" in given or "$'" in given or given.startswith("~")) or places.exists(path):
         return path
-    plain = re.sub(r"\$'((?:[^'\\]|\\.)*)'", lambda quoted: _unescape(quoted[1]), given)
-    if plain == given and places.exists(os.path.join(places.workspace, _unescape(given))):
-        plain = _unescape(given)
+    plain = unquote(given)
+    if plain == given and places.exists(os.path.join(places.workspace, unescape(given))):
+        plain = unescape(given)
     return os.path.join(places.workspace, places.expand_home(plain))
-
-
-def _unescape(text: str) -> str:
-    def byte(escape: re.Match[bytes]) -> bytes:
-        return _ESCAPES.get(escape[1]) or bytes([int(escape[1][1:], 16)])
-
-    return os.fsdecode(re.sub(rb"\\(x[0-9a-fA-F]{2}|[nrt\\'])", byte, os.fsencode(text)))
 
 
 def _first_argument(call: Call, state: State) -> str:

@@ -7,12 +7,9 @@ import stat
 from io import BufferedReader
 from itertools import islice
 
+from rx.host.quoting import ESCAPES, unescape, unquote
 from rx.tools.result import ToolError
 
-_QUOTED = re.compile(r"\$'((?:[^'\\]|\\.)*)'")
-_ESCAPE = re.compile(rb"\\(x[0-9a-fA-F]{2}|[nrt\\'])")
-_ESCAPES = {"\n": r"\n", "\r": r"\r", "\t": r"\t", "\\": r"\\", "'": r"\'"}
-_UNESCAPES = {escape[1:].encode(): character.encode() for character, escape in _ESCAPES.items()}
 _KINDS = {
     stat.S_IFDIR: "a folder",
     stat.S_IFIFO: "a named pipe (FIFO)",
@@ -44,25 +41,18 @@ def resolve(workspace: str, given: str) -> str:
     if variable and not os.path.lexists(os.path.join(workspace, variable[0])):
         raise ToolError(f"A path takes no variables. Get its value with exec: echo {variable[0]}")
     if ("\\" in given or "$'" in given or given[0] == "~") and not os.path.lexists(path):
-        plain = _QUOTED.sub(lambda quoted: _unescape(quoted[1]), given)
-        if plain == given and os.path.lexists(os.path.join(workspace, _unescape(given))):
-            plain = _unescape(given)
+        plain = unquote(given)
+        if plain == given and os.path.lexists(os.path.join(workspace, unescape(given))):
+            plain = unescape(given)
         path = os.path.join(workspace, os.path.expanduser(plain))
     return os.path.realpath(path)
-
-
-def _unescape(text: str) -> str:
-    def byte(escape: re.Match[bytes]) -> bytes:
-        return _UNESCAPES.get(escape[1]) or bytes([int(escape[1][1:], 16)])
-
-    return os.fsdecode(_ESCAPE.sub(byte, os.fsencode(text)))
 
 
 def printable(name: str) -> str:
     """The name on one line. An odd one is quoted as bash does, which the file tools also read."""
     if name.isprintable() and name == name.strip():
         return name
-    return "$'" + "".join(_ESCAPES.get(c) or _escape_unprintable(c) for c in name) + "'"
+    return "$'" + "".join(ESCAPES.get(c) or _escape_unprintable(c) for c in name) + "'"
 
 
 def _escape_unprintable(character: str) -> str:
