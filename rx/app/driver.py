@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import reduce
-from typing import NamedTuple
 
 from rx.advisers.budget import Budget
 from rx.advisers.checks import CheckProgress
@@ -15,17 +14,19 @@ from rx.app import guarding
 from rx.app import settings as configure
 from rx.app.attendant import Attendant
 from rx.app.config.layers import Config
+from rx.app.context import context_advisers
 from rx.app.home import Home
+from rx.app.modelling import open_models
 from rx.app.options import Options
 from rx.app.record import WORKER_ATTACHED, GoalRecord, open_call
 from rx.app.tally import now
 from rx.app.transports import POOL_SCHEMES, loggable_address, open_transport
+from rx.app.wiring import Wiring
 from rx.core import events as ev
 from rx.core.errors import RxError, UsageError
 from rx.core.interrupt import Interrupted
 from rx.core.journal import Journal
-from rx.core.ports import Adviser, Model, OnDelta, Subscriber
-from rx.core.prompt import Request
+from rx.core.ports import Adviser, Subscriber
 from rx.core.runner import Ports, Runner
 from rx.core.state import fold
 from rx.host.masking import Masker
@@ -81,7 +82,9 @@ class Driver:
             settings, transport = self._start_worker(settings, options)
             end_processes = self._state.settings is None
             stack.callback(lambda: self._let_go(transport, end_processes))
-            settings, model, advisers = self._open_model(stack, settings, options)
+            wiring = self._wiring(first)
+            models = open_models(stack, settings, options, wiring)
+            settings, model = models.settings, models.model
             checks, budget = self._checks(settings, options), self._budget(settings)
             stack.enter_context(
                 _watching(lambda: self._urgent_stop(stale, budget), self._attendant)
@@ -95,12 +98,14 @@ class Driver:
             settings, arrival = self._meet_worker(transport, settings, is_logged=not starts)
             tools = self._equip(transport, settings.options | checks)
             gate = guarding.make_gate(settings.options, self._record, self._say)
-            opening = [*starts, *self._if_changed(settings), *told]
+            opening = [*starts, *self._if_changed(settings), *models.notes, *told]
             opening += [
                 *guarding.review_again(gate, self._state, is_answered=bool(answers)),
                 *arrival,
             ]
-            advisers = [*advisers, *self._advisers(settings, budget)]
+            heuristics = CheckProgress(settings.options["max_checks"]), StuckDetector()
+            advisers = [*models.advisers(context_advisers(model, wiring), heuristics)]
+            advisers += self._advisers(settings, budget)
             ports = Ports(model, tools, interrupt, gate, advisers, self._attendant.observer.delta)
             end_processes = False  # if the log fails, a running call is left for a resume
             outcome = Runner(self._journal, self._state, ports).run(opening, stale)
@@ -108,6 +113,19 @@ class Driver:
         if self._late_fault:
             raise self._late_fault
         return outcome
+
+    def _wiring(self, first: ev.Payload) -> Wiring:
+        return Wiring(
+            first.text if isinstance(first, ev.GoalStarted) else self._record.text,
+            self._record,
+            lambda: self._home.store.read(self._goal),
+            self._subscribers.append,
+            self._journal,
+            self._config,
+            self._attendant.interrupt,
+            self._masker,
+            self._say,
+        )
 
     def _append(self, events: Sequence[ev.Payload]) -> None:
         self._state = reduce(fold, events, self._state)
@@ -126,23 +144,6 @@ class Driver:
         folder, interrupt = self._home.goal_folder(self._goal), self._attendant.interrupt
         transport = open_transport(address, folder, chosen, self._whereabouts, interrupt, self._say)
         return replace(settings, options=chosen), transport
-
-    def _open_model(
-        self, stack: ExitStack, settings: ev.RunConfigured, options: Options
-    ) -> tuple[ev.RunConfigured, Model, Sequence[Adviser]]:
-        interrupt = self._attendant.interrupt
-        if interrupt.stop and settings.model:  # only here to wind the goal down
-            return settings, _NoModel(interrupt.stop), ()
-        choice = options.model, options.base_url, options.tool_mode or "auto"
-        with interrupt.breakable():
-            from rx.models.choice import ModelChoice
-            from rx.models.connect import open_model
-
-            chosen = ModelChoice(*choice, options.context_window, options.effort)
-            opened = open_model(chosen, recorded=settings.model or None, say=self._say)
-            connection = stack.enter_context(opened)
-        model = guarding.GuardedModel(connection.model, self._masker)
-        return configure.with_model(settings, connection.spec), model, connection.advisers
 
     def _meet_worker(
         self, transport: Transport, settings: ev.RunConfigured, *, is_logged: bool
@@ -194,8 +195,7 @@ class Driver:
             self.notify("waiting", text, settings)
 
         asker = guarding.Asker(self._attendant, self._record.clearances, has_mail, on_waiting)
-        heuristics: list[Adviser] = [CheckProgress(settings.options["max_checks"]), StuckDetector()]
-        return [*heuristics, *([budget] if budget else []), asker]
+        return [budget, asker] if budget else [asker]
 
     def _urgent_stop(self, stale: Sequence[int], budget: Budget | None) -> ev.StopRequested | None:
         for number, letter in self._journal.inbox():
@@ -224,13 +224,6 @@ class Driver:
 
 def _attached(place: ev.Json) -> ev.Other:
     return ev.Other(WORKER_ATTACHED, place)
-
-
-class _NoModel(NamedTuple):
-    stop: ev.StopRequested
-
-    def reply(self, request: Request, on_delta: OnDelta) -> ev.ModelReplied | ev.ModelFailed:
-        raise Interrupted(self.stop)
 
 
 @contextmanager

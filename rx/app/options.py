@@ -23,17 +23,21 @@ _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 class Options(NamedTuple):
     model: str | None = None
     base_url: str | None = None
+    fallback: tuple[str, ...] = ()
     tool_mode: Literal["auto", "native", "envelope"] | None = None
     context_window: int | None = None
     effort: str | None = None
     workspace: str | None = None
     worker: str | None = None
+    isolate: bool | None = None
+    no_snapshots: bool | None = None
     attach: tuple[str, ...] = ()
     check: str | None = None
     check_first: bool | None = None
     check_timeout: float | None = None
     max_checks: int | None = None
     protect: tuple[str, ...] = ()
+    attempts: int | None = None
     max_steps: int | None = None
     max_total_tokens: int | None = None
     max_cost: float | None = None
@@ -134,8 +138,9 @@ def _choice(choices: tuple[str, ...], help: str) -> Option:
 
 # One row an option. Flags, config keys and their checks all come from here.
 OPTIONS: dict[str, Option] = {
-    "model": Option(text, "[PROVIDER:]NAME", "The model.", "-m"),
+    "model": Option(text, "[PROVIDER:]NAME", "The model, or `auto` to route.", "-m"),
     "base_url": Option(text, "URL", "The model's server."),
+    "fallback": Option(text, "MODEL", "Takes over from a model that is down, spent or stuck."),
     "tool_mode": _choice(("auto", "native", "envelope"), "How the model calls tools."),
     "context_window": Option(whole_number, "N", "The model's window, in tokens."),
     "effort": _choice(("low", "medium", "high"), "How hard a reasoning model thinks."),
@@ -146,12 +151,15 @@ OPTIONS: dict[str, Option] = {
         "Where tools run: local (the default), inline, ssh://HOST/DIR, cmd:COMMAND or "
         "nats://HOST:PORT/POOL.",
     ),
-    "attach": Option(file_name, "FILE|-", "Put a text file before the model."),
+    "isolate": Option(switch, "", "Work in a private copy. `rx apply` brings the changes over."),
+    "no_snapshots": Option(switch, "", "Keep no snapshots, so that nothing can be undone."),
+    "attach": Option(file_name, "FILE|-", "Put a text file or an image before the model."),
     "check": Option(text, "COMMAND", "The goal is met only once this exits with 0."),
     "check_first": Option(switch, "", "Finish at once if the check already passes."),
     "check_timeout": Option(_time_limit, "DURATION", "Fail a check that takes longer."),
     "max_checks": Option(whole_number, "N", "Give up after N failures with the same output."),
     "protect": Option(text, "GLOB", "Fail the check if these files change."),
+    "attempts": Option(whole_number, "N", "After a failure, put the files back and start afresh."),
     "max_steps": Option(whole_number, "N", "The most replies since your latest message."),
     "max_total_tokens": Option(whole_number, "N", "The goal's budget of tokens, in and out."),
     "max_cost": Option(dollars, "USD", "The goal's budget of money."),

@@ -18,6 +18,7 @@ _LEAVE_JOBS = ("SIGHUP", CLOSED_OUTPUT)  # these stops end no process, and nor d
 class GoalRecord:
     def __init__(self) -> None:
         self.state = State()
+        self.text = ""
         self.last: Event | None = None
         self.stop: Event | None = None  # main's latest `run.stopped`
         self.place: Json = {}
@@ -43,7 +44,9 @@ class GoalRecord:
             yield event
 
     def _follow_main(self, event: Event) -> None:
-        if event.type == "tool.finished":
+        if event.type == "goal.started":
+            self.text = event.data["text"]
+        elif event.type == "tool.finished":
             self._has_jobs = self._has_jobs or "log" in event.data.get("details", ())
         elif event.type == "goal.resumed" and self.jobs_were_ended:
             self._has_jobs = False

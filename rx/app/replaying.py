@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from rx.core.errors import UsageError
-from rx.core.events import MAIN, Event, ModelReplied, ModelRequested, RunStopped
+from rx.core.events import Event, ModelRequested, RunStopped
 from rx.core.prompt import request_of
 from rx.core.replay import Replay
+from rx.core.runs import is_aside
 
 
 class Replayed(NamedTuple):
@@ -23,14 +24,14 @@ def replay(
     """Raises `Divergence` at the first event that does not follow from those before it."""
     proof, whole = Replay(), True
     for event in events:
-        if proof.steps == to_step and event.type == ModelRequested.type:
+        if proof.steps == to_step and _begins_a_step(event):
             whole = False
             break
         proof.feed(event)
         on_event(event)
     if to_step is not None and proof.steps < to_step:
         raise _no_such_step(to_step, proof)
-    outcome = proof.runs[MAIN].stopped if MAIN in proof.runs else None
+    outcome = proof.runs.main.stopped
     return Replayed(proof.goal, proof.seq, proof.steps, outcome, whole)
 
 
@@ -41,13 +42,17 @@ def request_body(events: Iterable[Event], step: int) -> bytes:
     proof, asking = Replay(), None
     for event in events:
         proof.feed(event)
-        if proof.steps == step - 1 and event.type == ModelRequested.type:
-            asking = proof.runs[event.run]
-        if proof.steps == step and event.type == ModelReplied.type:
+        if proof.steps == step - 1 and _begins_a_step(event):
+            asking = proof.runs.state_of(event.run)
+        if proof.steps == step:
             break
     if asking is None:
         raise _no_such_step(step, proof)
     return wire_body(request_of(asking))
+
+
+def _begins_a_step(event: Event) -> bool:
+    return event.type == ModelRequested.type and not is_aside(event.run)
 
 
 def _no_such_step(step: int, proof: Replay) -> UsageError:

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from rx.core.events import MAIN, Event
+from rx.core.runs import is_step
 
 
 def now() -> str:
@@ -13,7 +14,8 @@ class Tally:
     """Time spent stopped, dead or waiting for a person is not counted."""
 
     def __init__(self) -> None:
-        self.steps = self.input_tokens = self.output_tokens = self.replies_without_usage = 0
+        self.steps = self.input_tokens = self.output_tokens = 0
+        self.replies = self.replies_without_usage = 0
         self.guarded_files_changed: dict[str, None] = {}
         self._spell = (0.0, "")  # the seconds before the current spell of work, and its start
         self._latest = ""
@@ -21,7 +23,8 @@ class Tally:
     def add(self, event: Event) -> None:
         if event.type == "model.replied":
             usage = event.data.get("usage") or {}
-            self.steps += 1
+            self.steps += is_step(event)
+            self.replies += 1
             self.input_tokens += usage.get("input_tokens") or 0
             self.output_tokens += usage.get("output_tokens") or 0
             self.replies_without_usage += usage.get("input_tokens") is None

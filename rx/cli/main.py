@@ -15,6 +15,7 @@ from rx.core.errors import RxError, UsageError
 COMMANDS = {
     "run": ("run", "Work on a goal until it is met. `run` can be left out."),
     "resume": ("run", "Go on with a goal, after a crash, a stop or its end."),
+    "ask": ("ask", "Answer a question about the workspace, without changing it."),
     "ls": ("look", "List goals."),
     "show": ("look", "Show a goal's state, settings and result."),
     "log": ("look", "Print a goal's steps, or follow them with -f."),
@@ -24,9 +25,17 @@ COMMANDS = {
     "approve": ("approve", "Let a goal's waiting call run."),
     "deny": ("approve", "Refuse a goal's waiting call."),
     "trust": ("approve", "Trust this workspace's rx.toml."),
+    "diff": ("diff", "Print what a goal changed, or compare two goals."),
+    "undo": ("undo", "Put the files back as they were before a goal, or after a step."),
+    "redo": ("undo", "Take an undo back."),
+    "fork": ("fork", "Start a new goal from a step of another."),
+    "apply": ("undo", "Bring an isolated goal's or a fork's changes over."),
     "replay": ("replay", "Prove that a log's decisions follow from its events."),
     "rm": ("remove", "Remove goals."),
     "gc": ("remove", "Free disk space, and remove old goals."),
+    "init": ("init", "Find a model that fits this machine, and write a config."),
+    "doctor": ("doctor", "Check the config, the store, the sandbox and the models."),
+    "model": ("model", "List, download and describe models."),
     "worker": ("worker", "Run the tools of goals that are started on another machine."),
 }
 _SYNONYMS = {"status": "show", "list": "ls", "ps": "ls", "continue": "resume", "kill": "stop"}

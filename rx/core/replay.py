@@ -7,7 +7,7 @@ kernel needed them; an edit to one shows in the first decision or digest that de
 from rx.core import events as ev
 from rx.core.errors import ImpossibleEvent, RxError, StoreError
 from rx.core.kernel import AskModel, Decision, Halt, Need, Record, Review, RunTool, decide
-from rx.core.state import State, fold
+from rx.core.runs import Runs, is_step
 
 
 class Divergence(RxError):
@@ -18,7 +18,7 @@ class Divergence(RxError):
 
 class Replay:
     def __init__(self) -> None:
-        self.runs: dict[str, State] = {}
+        self.runs = Runs()
         self.goal = ""
         self.seq = 0
         self.steps = 0
@@ -31,18 +31,18 @@ class Replay:
             raise Divergence(event.seq, "a log has one goal.started, and it comes first")
         if self.seq and event.goal != self.goal:
             raise Divergence(event.seq, f"it belongs to goal {event.goal}, not {self.goal}")
-        state = self.runs.get(event.run) or State(event.run)
+        state = self.runs.state_of(event.run)
         try:
             payload = event.payload
             if not _comes_from_outside(payload):
                 _hold_to(decide(state), payload)
-            self.runs[event.run] = fold(state, payload)
+            self.runs.add(event.run, payload)
         except ImpossibleEvent as error:
             raise Divergence(event.seq, str(error)) from error
         except StoreError as error:
             raise StoreError(f"Event {event.seq} can't be read. {error}") from error
         self.goal, self.seq = event.goal, event.seq
-        self.steps += isinstance(payload, ev.ModelReplied)
+        self.steps += is_step(event)
 
 
 def _comes_from_outside(event: ev.Payload) -> bool:

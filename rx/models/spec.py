@@ -17,6 +17,7 @@ class Spec(NamedTuple):
     auto_tool_mode: bool = True  # rx chose the mode, and so may change it
     auto_window: bool = True
     can_think: bool = False  # known only where the server reports it
+    seed: int | None = None  # set for each further attempt, so that it samples differently
 
     def as_json(self) -> Json:
         return self._asdict()

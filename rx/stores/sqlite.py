@@ -13,9 +13,10 @@ import orjson
 from rx.core.errors import StoreError
 from rx.core.events import VERSION, Event, Json, Payload, data_of, payload_of
 from rx.core.ports import GoalFilter, GoalSummary, InboxNotEmpty, Letter
+from rx.host import filesystem
 from rx.host.locks import FileLock
 from rx.host.paths import make_private_dir
-from rx.stores import filesystem, schema
+from rx.stores import schema
 from rx.stores.jsonl import refuse_newer
 from rx.stores.summary import Progress, busy, takes_a_turn
 

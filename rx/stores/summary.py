@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from rx.core.errors import GoalBusy, StoreError
 from rx.core.events import MAIN, Event
+from rx.core.runs import is_aside, is_step
 
 
 class Progress(NamedTuple):
@@ -23,14 +24,14 @@ class Progress(NamedTuple):
                     f"Goal {event.goal} expects event {last_seq} next, not {event.seq}: "
                     "another process has written to it. Resume it again."
                 )
-            steps += event.type == "model.replied"
-            if event.run != MAIN:
+            steps += is_step(event)
+            if is_aside(event.run):
                 continue
             if event.type == "goal.started":
                 workspace = event.data["workspace"]
             elif event.type == "run.configured":
                 workspace = event.data.get("options", {}).get("workspace", workspace)
-            elif event.type in ("run.stopped", "goal.resumed"):
+            elif event.run == MAIN and event.type in ("run.stopped", "goal.resumed"):
                 reason = event.data.get("reason")
         return Progress(last_seq, steps, workspace, events[-1].at, reason)
 

@@ -53,7 +53,7 @@ class WorkspaceTools:
         hidden, passed = options.get("hide_env") or (), options.get("pass_env") or ()
         self._masker = Masker.for_environment(hidden)
         self._commands = Commands(self._workspace, self._scratch, hidden, passed, self._masker)
-        self._seen = SeenFiles(self._scratch)
+        self._seen = SeenFiles(self._scratch, options.get("restores") or 0)
         self._saver = Saver(self._scratch)
 
     def run(

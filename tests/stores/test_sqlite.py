@@ -5,7 +5,8 @@ import pytest
 
 from rx.core.errors import StoreError
 from rx.core.events import Event
-from rx.stores import filesystem, schema
+from rx.host import filesystem
+from rx.stores import schema
 from rx.stores.sqlite import SqliteStore
 
 FIRST = Event("g", "main", 1, "2026-01-01T00:00:00Z", "goal.started", {"workspace": "/w"})

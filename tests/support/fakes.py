@@ -75,7 +75,7 @@ class Rig:
         replay = Replay()
         for event in self.store.read(GOAL):
             replay.feed(event)
-        assert replay.runs[ev.MAIN].stopped == outcome
+        assert replay.runs.main.stopped == outcome
         return outcome
 
     @property

@@ -186,8 +186,8 @@ class Simulation(MemoryStore):
         for event in events:
             replay.feed(event)
             if sent := self._requests.get(event.seq):
-                assert request_of(replay.runs[ev.MAIN]) == sent, "replay derives another request"
-        assert replay.runs[ev.MAIN].stopped == outcome, "replay ends otherwise"
+                assert request_of(replay.runs.main) == sent, "replay derives another request"
+        assert replay.runs.main.stopped == outcome, "replay ends otherwise"
 
     def _check_outcome(self, outcome):
         messages = [e.text for e in self.log if getattr(e, "source", None) == "user"]

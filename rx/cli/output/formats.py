@@ -49,7 +49,7 @@ _UNITS = (("d", 86400), ("h", 3600), ("m", 60), ("s", 1))
 
 
 def tokens(tally: Tally) -> str:
-    if tally.steps and tally.replies_without_usage == tally.steps:
+    if tally.replies and tally.replies_without_usage == tally.replies:
         return "tokens not reported"
     least = "at least " if tally.replies_without_usage else ""
     return f"{least}{tally.input_tokens:,} tokens in, {tally.output_tokens:,} out"

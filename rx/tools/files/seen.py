@@ -19,8 +19,9 @@ def stamp_of(file: BufferedReader) -> str:
 
 
 class SeenFiles:
-    def __init__(self, scratch: str) -> None:
-        self._folder = os.path.join(scratch, "seen")
+    def __init__(self, scratch: str, restores: int) -> None:
+        # The model is told of a restore, so what it saw before one counts no more.
+        self._folder = os.path.join(scratch, f"seen{restores or ''}")
         os.makedirs(self._folder, mode=0o700, exist_ok=True)
 
     def _entry(self, path: str) -> str:

@@ -1,0 +1,51 @@
+"""Opens the model that a run's options or its record name."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import NamedTuple
+
+from rx.app import settings as configure
+from rx.app.guarding import GuardedModel
+from rx.app.options import Options
+from rx.app.wiring import Wiring
+from rx.core import events as ev
+from rx.core.interrupt import Interrupted
+from rx.core.ports import Adviser, Model, OnDelta
+from rx.core.prompt import Request
+
+
+class Models(NamedTuple):
+    settings: ev.RunConfigured  # with the model that goes first
+    model: Model
+    # Given the advisers that keep the context small and those that end a run which gets nowhere,
+    # all that have a say about the model, in order.
+    advisers: Callable[[Sequence[Adviser], Sequence[Adviser]], Sequence[Adviser]]
+    notes: Sequence[ev.Payload] = ()  # to be logged with the settings
+
+
+def open_models(
+    stack: ExitStack, settings: ev.RunConfigured, options: Options, wiring: Wiring
+) -> Models:
+    interrupt = wiring.interrupt
+    if interrupt.stop and settings.model:  # only here to wind the goal down
+        return Models(settings, _NoModel(interrupt.stop), lambda context, heuristics: ())
+    choice = options.model, options.base_url, options.tool_mode or "auto"
+    with interrupt.breakable():
+        from rx.models.choice import ModelChoice
+        from rx.models.connect import open_model
+
+        chosen = ModelChoice(*choice, options.context_window, options.effort)
+        opened = open_model(chosen, recorded=settings.model or None, say=wiring.say)
+        connection = stack.enter_context(opened)
+    return Models(
+        configure.with_model(settings, connection.spec),
+        GuardedModel(connection.model, wiring.masker),
+        lambda context, heuristics: [*connection.advisers, *heuristics, *context],
+    )
+
+
+class _NoModel(NamedTuple):
+    stop: ev.StopRequested
+
+    def reply(self, request: Request, on_delta: OnDelta) -> ev.ModelReplied | ev.ModelFailed:
+        raise Interrupted(self.stop)

@@ -1,0 +1,1 @@
+"""Snapshots of a workspace, and what can be done with them, on the machine that has it."""
