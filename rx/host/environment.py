@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Collection, Iterable
 
-from rx.host.secrets import is_secret_variable
+from rx.host.secrets import DECLARED, declared_secrets, is_secret_variable
 
 PROVIDER_KEYS = (
     "RX_API_KEY",
@@ -33,9 +33,14 @@ _UNATTENDED = {
 }
 
 
+def provider_keys() -> list[str]:
+    """The variables that hold a key of a provider, built in or from the config."""
+    return [*PROVIDER_KEYS, *declared_secrets(os.environ)]
+
+
 def command_environment(hide: Iterable[str] = (), passed: Collection[str] = ()) -> dict[str, str]:
     """The user's environment, set so that nothing waits for a person. Secrets must be `passed`."""
-    hidden = {*PROVIDER_KEYS, *_TERMINAL, *hide}
+    hidden = {*provider_keys(), DECLARED, *_TERMINAL, *hide}
     env = {}
     for name, value in (user_environment() | _UNATTENDED).items():
         if name in passed or not (name in hidden or is_secret_variable(name, value)):

@@ -9,6 +9,7 @@ TOKEN_CHARACTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456
 LONGEST_TOKEN = 8192
 PEM_START, PEM_END = b"-----BEGIN ", b"-----END "
 PRIVATE_KEY = "private-key"
+DECLARED = "RX_SECRET_VARIABLES"
 
 # Each token's fixed start, its kind, and what follows the start.
 SHAPES: dict[bytes, tuple[str, bytes]] = {
@@ -78,6 +79,16 @@ def _bound(repeat: re.Match[bytes]) -> bytes:
     return b"{0,200}" if repeat[0] == b"*" else b",%d}" % (LONGEST_TOKEN // 4)
 
 
+def declare_secret(name: str) -> None:
+    """The names are kept in the environment, so that rx's workers and relays inherit them."""
+    os.environ[DECLARED] = ",".join(sorted({*declared_secrets(os.environ), name}))
+
+
+def declared_secrets(environment: Mapping[str, str]) -> list[str]:
+    """The variables that are secret whatever they look like."""
+    return environment.get(DECLARED, "").replace(",", " ").split()
+
+
 def is_secret_variable(name: str, value: str) -> bool:
     if _named_as_secret(name, value) or any(find_tokens(os.fsencode(value))):
         return True
@@ -88,7 +99,7 @@ def _named_as_secret(name: str, value: str) -> bool:
     words = name.upper().split("_")
     if not (_WORDS.intersection(words) or any(word.endswith(_ENDINGS) for word in words)):
         return False
-    harmless = name == "PWD" or name.startswith("GIT_CONFIG_KEY_") or "PUBLIC" in words
+    harmless = name in ("PWD", DECLARED) or name.startswith("GIT_CONFIG_KEY_") or "PUBLIC" in words
     harmless |= words[-1] in _ABOUT_A_SECRET or _is_plain_endpoint(words, value)
     is_path = value.startswith("/") and os.path.exists(value)
     return not (harmless or is_path or value.strip().lower() in _SWITCHES)
@@ -106,7 +117,7 @@ def _url_passwords(value: str) -> list[str]:
 
 def secret_values(environment: Mapping[str, str], also: Iterable[str] = ()) -> dict[bytes, str]:
     """Each value that is worth masking, with its variable's name."""
-    values, named = {}, set(also)
+    values, named = {}, {*also, *declared_secrets(environment)}
     for name, value in sorted(environment.items(), reverse=True):
         whole = name in named or _named_as_secret(name, value)
         for part in value.splitlines() if whole else _url_passwords(value):

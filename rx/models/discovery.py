@@ -38,7 +38,7 @@ def offers() -> list[Offer]:
         for name in models[:_MAX_OFFERS_A_SERVER]:
             label = f"{name}, on {'the server' if bare else provider.name} at {address.public}"
             found.append(Offer(label, name if bare else f"{provider.name}:{name}", address.public))
-    for provider in PROVIDERS.values():
+    for provider in PROVIDERS.list():
         if provider.hosted and os.environ.get(provider.key_env or "", "").strip():
             label = f"{provider.default_model}, in {provider.name}'s cloud ({provider.key_env})"
             found.append(Offer(label, f"{provider.name}:{provider.default_model}"))
@@ -65,7 +65,7 @@ def running_servers(
     only: Provider | None = None, say: Callable[[str], None] | None = None
 ) -> list[Server]:
     """In the order of their addresses. With `say`, a server that is loading is waited for."""
-    addresses = discovery_addresses([only] if only else list(PROVIDERS.values()))
+    addresses = discovery_addresses([only] if only else PROVIDERS.list())
     answers: dict[Address, Server | None] = {}
 
     def look(address: Address) -> None:
@@ -93,14 +93,16 @@ def _identify(address: Address, say: Callable[[str], None] | None = None) -> Ser
         prober = Prober(endpoint, say, TIMEOUT_S)
         if prober.is_ollama():
             names = usable_ollama_models(prober)
-            ollama = PROVIDERS[OLLAMA]
+            ollama = PROVIDERS.get(OLLAMA)
             return Server(ollama, address_for(ollama, address), names) if names else None
         listed = prober.models()
         if not (listed or prober.loading):
             return None
     owner = listed[0].owner if listed else ""
-    known = owner in PROVIDERS and not PROVIDERS[owner].hosted and owner not in (EMBEDDED, OLLAMA)
-    return Server(PROVIDERS[owner if known else COMPATIBLE], address, [m.name for m in listed])
+    known = (
+        owner in PROVIDERS and not PROVIDERS.get(owner).hosted and owner not in (EMBEDDED, OLLAMA)
+    )
+    return Server(PROVIDERS.get(owner if known else COMPATIBLE), address, [m.name for m in listed])
 
 
 def usable_ollama_models(prober: Prober) -> list[str]:

@@ -12,10 +12,10 @@ from typing import Any, Self
 from rx import __version__
 from rx.core.errors import UsageError
 from rx.core.events import Json
+from rx.host.environment import provider_keys
 from rx.models.addresses import Address
 from rx.models.failures import Failure, from_response
 from rx.models.network import httpx, open_transport
-from rx.models.providers import KEY_VARIABLES
 from rx.models.values import encode, parse
 from rx.models.watchdog import Watchdog
 
@@ -74,7 +74,7 @@ class Endpoint:
         basic = base64.b64encode(login.encode()).decode() if address.login else ""
         if basic or key:
             self._headers["Authorization"] = f"Basic {basic}" if basic else f"Bearer {key}"
-        others = (os.environ.get(variable, "").strip() for variable in KEY_VARIABLES)
+        others = (os.environ.get(variable, "").strip() for variable in provider_keys())
         self.secrets = [key or "", basic, *address.secrets, *others]
         self._watchdog = Watchdog()
         self._urls: dict[str, httpx.URL] = {}

@@ -1,8 +1,9 @@
 """Providers, as rows of data. A quirk is named after the behaviour that it controls."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from rx.core.errors import UsageError
+from rx.host.registry import Registry
 
 COMPATIBLE, EMBEDDED, OLLAMA, LLAMACPP = "compatible", "local", "ollama", "llamacpp"
 
@@ -29,6 +30,17 @@ class Provider(NamedTuple):
     hosted: bool = False
     start_hint: str = "Start the server, or correct --base-url."
     quirks: Quirks = Quirks()
+    like: str = ""  # of one from the config: the built-in row that it was made from
+    context_window: int | None = None  # these two come from the config, and beat the server's
+    max_output_tokens: int | None = None
+
+    @property
+    def kind(self) -> str:
+        """Which server software it is, whatever the user has called it."""
+        return self.like or self.name
+
+
+IN_A_CLOUD: dict[str, Any] = {"takes_reasoning_back": False, "takes_union_schema": False}
 
 
 def _hosted(name: str, address: str, default_model: str, quirks: Quirks) -> Provider:
@@ -39,7 +51,7 @@ def _hosted(name: str, address: str, default_model: str, quirks: Quirks) -> Prov
         default_model=default_model,
         hosted=True,
         start_hint="Check the network and any proxy.",
-        quirks=quirks._replace(takes_reasoning_back=False, takes_union_schema=False),
+        quirks=quirks._replace(**IN_A_CLOUD),
     )
 
 
@@ -92,14 +104,15 @@ _ROWS = (
         Quirks(effort_field="reasoning"),
     ),
 )
-PROVIDERS = {row.name: row for row in _ROWS}
-KEY_VARIABLES = tuple(dict.fromkeys(row.key_env for row in _ROWS if row.key_env))
+PROVIDERS = Registry("model provider", _ROWS)
 
 
 def provider_named(name: str) -> Provider:
-    if name not in PROVIDERS:
-        raise UsageError(f"Unknown model provider: {name}. Choose another with -m.")
-    return PROVIDERS[name]
+    try:
+        return PROVIDERS.get(name)
+    except UsageError as error:
+        step = f"Choose another with -m, or add [providers.{name}] to the config."
+        raise UsageError(f"{error}\n{step}") from None
 
 
 def split_model(text: str | None) -> tuple[Provider | None, str | None]:
@@ -107,5 +120,5 @@ def split_model(text: str | None) -> tuple[Provider | None, str | None]:
     text = (text or "").strip()
     prefix, _, name = text.partition(":")
     if prefix in PROVIDERS and prefix != COMPATIBLE:
-        return PROVIDERS[prefix], name or None
+        return PROVIDERS.get(prefix), name or None
     return None, text or None

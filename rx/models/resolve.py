@@ -57,7 +57,7 @@ def _at_address(
         # The server has moved. A hosted provider's key follows only where -m says so.
         if not before.hosted and before.name != EMBEDDED:
             provider = before
-    provider = provider or PROVIDERS[COMPATIBLE]
+    provider = provider or PROVIDERS.get(COMPATIBLE)
     name = name or provider.default_model
     return Target(provider, name, address_for(provider, address), provider.key_env)
 
@@ -77,7 +77,7 @@ def _discover(name: str | None, say: Callable[[str], None]) -> Target:
                 # RX_API_KEY was set for some other server than one that rx came across.
                 return Target(provider, model, address, discovered=True)
     if name is None:
-        return Target(PROVIDERS[EMBEDDED], None, None, discovered=True)
+        return Target(PROVIDERS.get(EMBEDDED), None, None, discovered=True)
     served = [model for server in servers for model in server.models]
     others = f" (they have {', '.join(served[:5])})" if served else ""
     raise UsageError(
@@ -90,7 +90,7 @@ def _likely_provider(name: str) -> str:
     """Only ever a suggestion: nothing goes to a cloud on a guess."""
     if name.endswith(".gguf") or "/" in name:
         return EMBEDDED
-    for provider in PROVIDERS.values():
+    for provider in PROVIDERS.list():
         family = (provider.default_model or "").partition("-")[0]
         if provider.hosted and name.startswith(f"{family}-") and ":" not in name:
             return provider.name

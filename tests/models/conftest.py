@@ -5,7 +5,7 @@ from typing import Any
 
 import pytest
 
-from rx.models.providers import KEY_VARIABLES
+from rx.host.environment import PROVIDER_KEYS
 from tests.models.support import Chat, chatting, choice_for
 from tests.support.server import ScriptedServer
 
@@ -13,7 +13,7 @@ from tests.support.server import ScriptedServer
 @pytest.fixture(autouse=True)
 def _own_servers_only(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setenv("RX_DISCOVER", "off")
-    for name in (*KEY_VARIABLES, "OLLAMA_HOST"):
+    for name in (*PROVIDER_KEYS, "OLLAMA_HOST"):
         monkeypatch.delenv(name, raising=False)
 
 

@@ -40,7 +40,7 @@ def listing(*names: str, **fields: object) -> Json:
         ("ollama:qwen3:8b", "/v1", ("ollama", "qwen3:8b", "")),
         ("ollama", "", ("ollama", "scripted", "")),
         ("vllm:", "", ("vllm", "scripted", "/v1")),
-        ("gemini", "/gateway", ("gemini", PROVIDERS["gemini"].default_model, "/gateway")),
+        ("gemini", "/gateway", ("gemini", PROVIDERS.get("gemini").default_model, "/gateway")),
     ],
 )
 def test_a_name_and_an_address_resolve(
@@ -177,8 +177,8 @@ def test_with_no_server_a_cloud_key_is_offered_but_not_taken(
 def test_ollama_host_in_every_form(monkeypatch: pytest.MonkeyPatch, host: str, url: str) -> None:
     monkeypatch.setenv("OLLAMA_HOST", host)
     monkeypatch.delenv("RX_DISCOVER")
-    assert [address.public for address in usual_addresses(PROVIDERS["ollama"])] == [url]
-    first, *others = discovery_addresses(list(PROVIDERS.values()))
+    assert [address.public for address in usual_addresses(PROVIDERS.get("ollama"))] == [url]
+    first, *others = discovery_addresses(PROVIDERS.list())
     assert first.public == url
     assert all(address.is_loopback for address in others)
 

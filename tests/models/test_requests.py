@@ -81,7 +81,7 @@ def test_a_providers_id_goes_back_once_only(start: Start) -> None:
     assert (second.isalnum(), len(second)) == (True, 9)
 
 
-@pytest.mark.parametrize("provider", [name for name in PROVIDERS if name != "local"])
+@pytest.mark.parametrize("provider", [p.name for p in PROVIDERS.list() if p.name != "local"])
 @pytest.mark.parametrize("mode", ["native", "envelope"])
 def test_every_provider_holds_a_conversation(start: Start, provider: str, mode: str) -> None:
     server = start("ollama" if provider == "ollama" else "openai")

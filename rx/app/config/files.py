@@ -16,7 +16,8 @@ from rx.host.text import decode_text
 
 VERSION = 1
 WORKSPACE_FILE = "rx.toml"
-KEYS = [*(name for name in OPTIONS if name != "workspace"), "notify", "prices", "version"]
+_OTHER_KEYS = ("notify", "prices", "providers", "version")
+KEYS = [*(name for name in OPTIONS if name != "workspace"), *_OTHER_KEYS]
 _MAX_BYTES = 2**20
 
 
@@ -52,6 +53,10 @@ def _value(path: Path, key: str, value: Any) -> Any:
             return text(value)
         if key == "prices":
             return _prices(value)
+        if key == "providers":
+            from rx.app.config.providers import read_providers
+
+            return read_providers(value)
     except ValueError as error:
         raise UsageError(f"{path}: `{key}` {error}.") from error
     return read_option(key, value, f"{path}: `{key}`")

@@ -36,6 +36,10 @@ def load_config(workspace: Path, say: Callable[[str], None]) -> Config:
     if withheld:
         say(f"Ignoring {', '.join(withheld)} in {file.path}. Read the file, then run `rx trust`.")
     theirs = {key: value for key, value in file.values.items() if key not in withheld}
+    if providers := users.get("providers", {}) | theirs.get("providers", {}):
+        from rx.app.config.providers import register_providers
+
+        register_providers(providers)
     prices = users.get("prices", {}) | theirs.get("prices", {})
     return Config((theirs, users), theirs.get("notify") or users.get("notify"), prices)
 

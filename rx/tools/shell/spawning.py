@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from rx.host.confinement import Child, Confinement, Launch
-from rx.host.environment import PROVIDER_KEYS, command_environment, user_environment
+from rx.host.environment import command_environment, provider_keys, user_environment
 from rx.host.relaunch import rx_command
 from rx.host.secrets import is_secret_variable
 from rx.tools.result import ToolError
@@ -43,7 +43,7 @@ class Spawner:
         """The user's secret-looking variables that commands don't get, providers' keys aside."""
         kept_back = user_environment().items()
         secret = [name for name, value in kept_back if is_secret_variable(name, value)]
-        return sorted(set(secret) - {*self._passed, *self._hide, *PROVIDER_KEYS})
+        return sorted(set(secret) - {*self._passed, *self._hide, *provider_keys()})
 
     @cached_property
     def _shell(self) -> list[str]:

@@ -1,0 +1,107 @@
+"""The `[providers.NAME]` tables of a config file."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from rx.core.errors import UsageError
+from rx.host.secrets import declare_secret
+from rx.models.addresses import parse_address
+from rx.models.providers import COMPATIBLE, EMBEDDED, IN_A_CLOUD, PROVIDERS, Provider, Quirks
+
+_FORM = 'takes a table a provider: [providers.NAME] with base_url = "URL"'
+_NAME = r"[A-Za-z][A-Za-z0-9_.-]{0,63}"
+_KEYS = {
+    "base_url": str,
+    "like": str,
+    "key_env": str,
+    "model": str,
+    "hosted": bool,
+    "context_window": int,
+    "max_output_tokens": int,
+    "quirks": dict,
+}
+_QUIRKS = {
+    name: int if usual is None else type(usual) for name, usual in Quirks()._asdict().items()
+}
+_KINDS = {str: "a text", bool: "true or false", int: "a whole number above 0", dict: "a table"}
+
+
+def read_providers(table: Any) -> dict[str, Provider]:
+    """Raises `ValueError` with words that follow the key's name."""
+    if not isinstance(table, dict) or not all(isinstance(row, dict) for row in table.values()):
+        raise ValueError(_FORM)
+    providers = {}
+    for name, row in table.items():
+        try:
+            providers[name] = _provider(name, row)
+        except (ValueError, UsageError) as error:
+            raise ValueError(f"of {name!r:.70}: {str(error).removesuffix('.')}") from error
+    return providers
+
+
+def register_providers(providers: Mapping[str, Provider]) -> None:
+    """They take the place of those that an earlier reading of the config gave."""
+    for earlier in PROVIDERS.list():
+        if earlier.like:
+            PROVIDERS.remove(earlier.name)
+    for provider in providers.values():
+        PROVIDERS.register(provider)
+        if provider.key_env:
+            declare_secret(provider.key_env)
+
+
+def _provider(name: str, row: dict[str, Any]) -> Provider:
+    if not re.fullmatch(_NAME, name) or name == "auto":
+        raise ValueError("a name has letters, digits, `-`, `_` and `.`, and is not `auto`")
+    if name in PROVIDERS and not PROVIDERS.get(name).like:
+        raise ValueError(
+            f'Model provider already registered: {name}. Use another name, with like = "{name}"'
+        )
+    _check_types(row, _KEYS)
+    _check_types(row.get("quirks", {}), _QUIRKS)
+    pattern = _pattern(row.get("like", COMPATIBLE))
+    if "base_url" not in row and pattern.name == COMPATIBLE:
+        raise ValueError('`base_url` is missing. Add one, like "http://127.0.0.1:8080/v1"')
+    if "base_url" in row:
+        parse_address(row["base_url"], "`base_url`")
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]{1,20}", row.get("key_env", "KEY")):
+        # The value is left out of the message, since it may be the key.
+        raise ValueError("`key_env` names the variable that holds the key, like CORP_API_KEY")
+    hosted = row.get("hosted", pattern.hosted)
+    quirks = pattern.quirks._replace(**IN_A_CLOUD) if hosted > pattern.hosted else pattern.quirks
+    return pattern._replace(
+        name=name,
+        like=pattern.name,
+        addresses=(row["base_url"],) if "base_url" in row else pattern.addresses[:1],
+        key_env=row.get("key_env"),  # never the pattern's: that key belongs to another address
+        default_model=row.get("model", pattern.default_model),
+        hosted=hosted,
+        start_hint=f"Check the server, and `base_url` under [providers.{name}] in the config.",
+        context_window=row.get("context_window"),
+        max_output_tokens=row.get("max_output_tokens"),
+        quirks=quirks._replace(**row.get("quirks", {})),
+    )
+
+
+def _pattern(like: str) -> Provider:
+    patterns = [p.name for p in PROVIDERS.list() if not p.like and p.name != EMBEDDED]
+    if like not in patterns:
+        raise ValueError(f"Unknown model provider: {like:.40}. `like` is {', '.join(patterns)}")
+    return PROVIDERS.get(like)
+
+
+def _check_types(row: Mapping[str, Any], kinds: Mapping[str, type]) -> None:
+    for key, value in row.items():
+        if key not in kinds:
+            raise ValueError(
+                f"`{key:.40}` is no key here. It takes {', '.join(kinds)}; "
+                "an option must stand above the first [table]"
+            )
+        kind = kinds[key]
+        if (
+            type(value) is not kind
+            or (kind is int and not 0 < value < 2**31)
+            or (kind is str and not (value.strip() and value.isprintable()))
+        ):
+            raise ValueError(f"`{key}` is {_KINDS[kind]}")
