@@ -4,7 +4,7 @@
 - The runner holds nothing that the log lacks once it waits, so it may die at any moment.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from rx.core import events as ev
@@ -14,6 +14,7 @@ from rx.core.journal import Journal
 from rx.core.kernel import AskModel, Halt, Need, Record, Review, RunTool, decide
 from rx.core.ports import Adviser, Gate, InboxNotEmpty, Model, OnDelta, ToolTransport
 from rx.core.prompt import Requests
+from rx.core.runs import is_aside
 from rx.core.state import State, fold
 
 # Gates and advisers only look, so these can wait for the commit before the next effect: a step
@@ -28,6 +29,8 @@ class Ports(NamedTuple):
     gate: Gate | None = None
     advisers: Sequence[Adviser] = ()
     on_delta: OnDelta = lambda kind, text: None
+    # Logs the stop, and drops the taken letters, for a driver that has more runs than this one.
+    close: Callable[[ev.RunStopped, Sequence[int]], None] | None = None
 
 
 class Runner:
@@ -37,6 +40,8 @@ class Runner:
         self._requests = Requests()
         self._unwritten: list[ev.Payload] = []
         self._taken: list[int] = []
+        if not is_aside(state.run):
+            journal.flush = self._commit
 
     def run(self, opening: Sequence[ev.Payload], taken: Sequence[int] = ()) -> ev.RunStopped:
         """Append `opening`, which starts or resumes the run, and go on until it stops."""
@@ -75,7 +80,7 @@ class Runner:
             self._unwritten, self._taken = [], []
 
     def _perform(self, effect: AskModel | Review | RunTool) -> ev.Payload:
-        model, tools, interrupt, gate, _, on_delta = self._ports
+        model, tools, interrupt, gate, _, on_delta, _ = self._ports
         try:
             if isinstance(effect, RunTool):
                 call, resumed = effect
@@ -93,7 +98,7 @@ class Runner:
         """Between steps, and before a stop, let the world have its say."""
         self._commit(unless_only=_RESULT)
         self._notice_interrupt()
-        if self.state.run == ev.MAIN:
+        if not is_aside(self.state.run):
             for letter in self._journal.inbox():
                 # A stop that already broke into an effect has been logged.
                 if not (isinstance(letter.payload, ev.StopRequested) and self.state.ending):
@@ -113,7 +118,10 @@ class Runner:
         self._commit()
         run = self.state.run
         try:
-            self._journal.append(run, [outcome], taken=self._taken, closing=run == ev.MAIN)
+            if self._ports.close:
+                self._ports.close(outcome, self._taken)
+            else:
+                self._journal.append(run, [outcome], taken=self._taken, closing=run == ev.MAIN)
         except InboxNotEmpty:
             return False
         self.state, self._taken = fold(self.state, outcome), []
