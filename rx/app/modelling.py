@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from rx.app import settings as configure
+from rx.app.config.layers import with_password
 from rx.app.guarding import GuardedModel
 from rx.app.options import Options
 from rx.app.wiring import Wiring
@@ -35,7 +36,8 @@ def open_models(
         from rx.models.connect import open_model
 
         chosen = ModelChoice(*choice, options.context_window, options.effort)
-        opened = open_model(chosen, recorded=settings.model or None, say=wiring.say)
+        recorded = with_password(settings.model, wiring.config) if settings.model else None
+        opened = open_model(chosen, recorded=recorded, say=wiring.say)
         connection = stack.enter_context(opened)
     return Models(
         configure.with_model(settings, connection.spec),

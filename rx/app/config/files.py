@@ -16,7 +16,7 @@ from rx.host.text import decode_text
 
 VERSION = 1
 WORKSPACE_FILE = "rx.toml"
-_OTHER_KEYS = ("notify", "prices", "providers", "version")
+_OTHER_KEYS = ("models", "notify", "prices", "providers", "route", "version")
 KEYS = [*(name for name in OPTIONS if name != "workspace"), *_OTHER_KEYS]
 _MAX_BYTES = 2**20
 
@@ -53,6 +53,10 @@ def _value(path: Path, key: str, value: Any) -> Any:
             return text(value)
         if key == "prices":
             return _prices(value)
+        if key in ("models", "route"):
+            from rx.app.config import listing
+
+            return listing.read_models(value) if key == "models" else listing.read_route(value)
         if key == "providers":
             from rx.app.config.providers import read_providers
 

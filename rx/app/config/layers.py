@@ -1,22 +1,28 @@
 """Puts flags, the environment and the two config files together, in that order of precedence."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+from urllib.parse import quote
 
 from rx.app.config.files import WORKSPACE_FILE, read_config
 from rx.app.config.trust import is_trusted, needs_trust
 from rx.app.options import LISTS, NEED_A_CHECK, VARIABLES, Options, read_option
 from rx.app.prices import Price
 from rx.core.errors import UsageError
-from rx.core.events import RunConfigured
+from rx.core.events import Json, RunConfigured
 from rx.host.paths import config_file
-from rx.models.addresses import parse_address
-from rx.models.providers import COMPATIBLE, split_model
+from rx.models.addresses import Address, address_for, parse_address
+from rx.models.choice import ModelChoice
+from rx.models.providers import provider_named, split_model
 
+if TYPE_CHECKING:
+    from rx.app.config.listing import Listed
+
+AUTO = "auto"
 Layer = Mapping[str, Any]
 
 
@@ -26,6 +32,14 @@ class Config(NamedTuple):
     layers: tuple[Layer, ...] = ()
     notify: str | None = None
     prices: Mapping[str, Price] = MappingProxyType({})
+
+    @property
+    def models(self) -> "list[Listed]":
+        return _listed(self.layers)
+
+    @property
+    def route(self) -> str:
+        return next((layer["route"] for layer in self.layers if "route" in layer), "goal")
 
 
 def load_config(workspace: Path, say: Callable[[str], None]) -> Config:
@@ -47,7 +61,13 @@ def load_config(workspace: Path, say: Callable[[str], None]) -> Config:
 def with_config(flags: Options, config: Config) -> Options:
     """A list gathers every layer's items, so that no layer drops another's `deny`."""
     given = {name: value for name, value in flags._asdict().items() if value is not None}
-    layers = [given, _environment(), *config.layers]
+    above = [given, _environment()]
+    model = _first("model", [*above, *config.layers])
+    address = _first("base_url", above)
+    if not address:
+        model = full_name(model, config.layers) if model else AUTO if config.models else None
+    table = _table(model, config.layers)
+    layers = [*above, table, *config.layers]
     merged: dict[str, Any] = {}
     for name in Options._fields:
         values = [layer[name] for layer in layers if name in layer]
@@ -55,8 +75,8 @@ def with_config(flags: Options, config: Config) -> Options:
             merged[name] = tuple(dict.fromkeys(item for items in values for item in items))
         elif values:
             merged[name] = values[0]
-    merged["model"] = _configured_name(merged.get("model"), layers)
-    merged["base_url"] = _address(merged.get("model"), layers)
+    merged["model"] = model
+    merged["base_url"] = address or table.get("base_url") or file_address(model, config.layers)
     output = next((layer for layer in layers if layer.get("json") or layer.get("quiet")), {})
     merged |= {name: merged.get(name) and output.get(name) for name in ("json", "quiet")}
     if not merged.get("check"):
@@ -72,17 +92,43 @@ def for_resume(flags: Options, recorded: RunConfigured, config: Config) -> Optio
     sandbox = environment.get("sandbox")
     if not flags.sandbox and sandbox and not needs_trust("sandbox", sandbox, recorded.options):
         options = options._replace(sandbox=sandbox)
-    if flags.model or flags.base_url:
+    if not flags.model or flags.base_url:
         return options
-    # The log has the address without its password, which may still be where it came from.
-    for url in filter(None, (layer.get("base_url") for layer in (environment, *config.layers))):
+    model = full_name(flags.model, config.layers)
+    table = {k: v for k, v in _table(model, config.layers).items() if not getattr(flags, k)}
+    return options._replace(model=model, **table)
+
+
+def with_password(model: Json, config: Config) -> Json:
+    """The log has a model's address without its password, which may still be where it came from."""
+    urls = [layer.get("base_url") for layer in (_environment(), *config.layers)]
+    for url in filter(None, (*urls, *(entry.base_url for entry in config.models))):
         with suppress(UsageError):
-            address = parse_address(url)
-            if any(address.secrets) and address.public == recorded.model.get("base_url"):
-                provider, name = recorded.model["provider"], recorded.model["name"]
-                model = name if provider == COMPATIBLE else f"{provider}:{name}"
-                return options._replace(model=model, base_url=url)
-    return options
+            address = address_for(provider_named(model["provider"]), parse_address(url))
+            if any(address.secrets) and address.public == model.get("base_url"):
+                return model | {"base_url": in_full(address)}
+    return model
+
+
+def in_full(address: Address) -> str:
+    login = f"://{quote(address.login, safe=':')}@" if address.login else "://"
+    return address.url("").replace("://", login, 1)
+
+
+def usual_model(files: Sequence[Layer], *, environment: bool = False) -> ModelChoice:
+    """The model that a goal gets with no flag, `auto` aside."""
+    above = [_environment()] if environment else []
+    model = _first("model", [layer for layer in (*above, *files) if layer.get("model") != AUTO])
+    address = _first("base_url", above)
+    model = full_name(model, files) if model and not address else model
+    table = _table(model, files)
+    return ModelChoice(
+        model,
+        address or table.get("base_url") or file_address(model, files),
+        _first("tool_mode", [table, *files]) or "auto",
+        _first("context_window", [table, *files]),
+        _first("effort", [table, *files]),
+    )
 
 
 def _environment() -> Layer:
@@ -93,20 +139,33 @@ def _environment() -> Layer:
     }
 
 
-def _configured_name(model: str | None, layers: list[Layer]) -> str | None:
-    """A name alone means the configured model of that name, unless an address is given with it."""
+def _first(name: str, layers: Sequence[Layer]) -> Any:
+    return next((layer[name] for layer in layers if name in layer), None)
+
+
+def _listed(files: Sequence[Layer]) -> "list[Listed]":
+    return [entry for layer in files for entry in layer.get("models", ())]
+
+
+def _table(model: str | None, files: Sequence[Layer]) -> Layer:
+    return next((entry.options() for entry in _listed(files) if entry.model == model), {})
+
+
+def full_name(model: str, files: Sequence[Layer]) -> str:
+    """A name alone means the configured model of that name."""
     provider, name = split_model(model)
-    if provider or any("base_url" in layer for layer in layers[:2]):
+    if provider or name == AUTO:
         return model
-    configured = (layer["model"] for layer in layers[2:] if "model" in layer)
+    configured = [layer["model"] for layer in files if "model" in layer]
+    configured += [entry.model for entry in _listed(files)]
+    configured += [fallback for layer in files for fallback in layer.get("fallback", ())]
     return next((full for full in configured if split_model(full)[1] == name), model)
 
 
-def _address(model: str | None, layers: list[Layer]) -> str | None:
+def file_address(model: str | None, files: Sequence[Layer]) -> str | None:
     """A file's address belongs to its own model's provider, and must not capture another's."""
-    for number, layer in enumerate(layers):
-        if "base_url" in layer:
-            own = next((lower["model"] for lower in layers[number:] if "model" in lower), None)
-            if number < 2 or split_model(own)[0] == split_model(model)[0]:
-                return str(layer["base_url"])
+    for number, layer in enumerate(files):
+        own = _first("model", files[number:])
+        if "base_url" in layer and split_model(own)[0] == split_model(model)[0]:
+            return str(layer["base_url"])
     return None

@@ -30,9 +30,11 @@ def needs_trust(key: str, value: Any, users: Mapping[str, Any]) -> bool:
         return False
     if key in _LIMITS or key == "context_window":
         return bool(value > (base or math.inf))
+    if key == "attempts":
+        return bool(value > (base or 1))
     if key in _STRICTER:
         return value not in _STRICTER[key].get(str(base), ())
-    if key == "no_net":
+    if key in ("no_net", "isolate"):
         return bool(base)
     return value is not False
 
