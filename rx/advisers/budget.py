@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 
+from rx.advisers.context.gauge import Estimator
+from rx.advisers.context.tokens import as_json, of_text
 from rx.core.events import Event, Json, ModelReplied, Payload, StopRequested, Usage
+from rx.core.runs import Runs
 from rx.core.state import State
 
 BUDGETS = ("max_total_tokens", "max_cost", "max_time")
-_CHARACTERS_A_TOKEN = 3  # fewer than is usual, so that an estimate errs on the dear side
-_CONVERSATION = {"goal.started": "text", "message.added": "text", "tool.finished": "output"}
 
 Pricer = Callable[[str, str, Usage], float | None]
 
@@ -25,36 +26,32 @@ class Budget:
         self._limits, self._price, self._elapsed_s, self._say = limits, price, elapsed_s, say
         self.tokens, self.cost = 0, 0.0
         self.unpriced: str | None = None  # a model that was used, and whose price is unknown
-        self._prompt_size = self._conversation_size = 0
+        self._runs, self._estimator = Runs(), Estimator()
         self._has_estimated = False
 
     def add(self, event: Event) -> None:
-        if field := _CONVERSATION.get(event.type):
-            self._conversation_size += len(event.data[field])
-        elif event.type == "run.configured":
-            self._prompt_size = len(event.data["system"]) + len(str(event.data["tools"]))
-        elif isinstance(reply := event.payload, ModelReplied):
-            usage = self._usage(reply)
+        if not (self._limits.get("max_total_tokens") or self._limits.get("max_cost")):
+            return
+        if isinstance(payload := event.payload, ModelReplied):
+            usage = self._usage(payload, self._runs.state_of(event.run))
             self.tokens += (usage["input_tokens"] or 0) + (usage["output_tokens"] or 0)
             if self._limits.get("max_cost"):
-                cost = self._price(reply.provider, reply.model, usage)
+                cost = self._price(payload.provider, payload.model, usage)
                 self.cost += cost or 0
-                self.unpriced = reply.model if cost is None else self.unpriced
+                self.unpriced = payload.model if cost is None else self.unpriced
+        self._runs.add(event.run, payload)
 
-    def _usage(self, reply: ModelReplied) -> Usage:
-        read = self._prompt_size + self._conversation_size
-        written = len(reply.text) + len(reply.reasoning) + len(str(reply.calls))
-        self._conversation_size += written
+    def _usage(self, reply: ModelReplied, asking: State) -> Usage:
         usage = reply.usage
         if usage["input_tokens"] is not None and usage["output_tokens"] is not None:
             return usage
-        counts = self._limits.get("max_total_tokens") or self._limits.get("max_cost")
-        if counts and not self._has_estimated:
+        if not self._has_estimated:
             self._has_estimated = True
             self._say("The server reports no token counts, so the budget uses estimates.")
+        written = reply.text + reply.reasoning + as_json(reply.calls)
         return Usage(
-            input_tokens=usage["input_tokens"] or read // _CHARACTERS_A_TOKEN,
-            output_tokens=usage["output_tokens"] or written // _CHARACTERS_A_TOKEN,
+            input_tokens=usage["input_tokens"] or self._estimator.of(asking).total,
+            output_tokens=usage["output_tokens"] or of_text(written),
         )
 
     def out_of_time(self) -> StopRequested | None:

@@ -1,0 +1,172 @@
+"""How much of each request repeats the last, and whether compaction keeps a long run flat."""
+
+import itertools
+import os
+import shutil
+import socket
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+import httpx
+import orjson
+import psutil
+
+from benchmarks.bench import model
+from benchmarks.bench.figures import Figure, compared, require
+from benchmarks.bench.trial import (
+    Settings,
+    new_scratch,
+    require_commands_ran,
+    run_to_end,
+    rx_subject,
+)
+from benchmarks.scratch import Scratch
+from rx.models.embedded.fetch import obtain
+from tests.models.test_real_servers import MODEL, free_port, serving
+from tests.support.server import ScriptedServer, Visit
+from tests.support.turns import Json, Reply, call, done, reply, with_usage
+
+_SMALL, _LARGE = 8000, 128_000
+_REPEATED, _FLAT = 90, 1.25
+_LINE = "a line of output, as a test run or a listing would give"
+_NOTES = "The agent ran one command a step, and each printed what it should. " * 6
+
+
+def measure(settings: Settings) -> Iterator[Figure]:
+    yield _repetition(settings)
+    yield from _flatness(settings)
+    yield _cache_hits(settings)
+
+
+class _Server(ScriptedServer):
+    """Gives one new command a step, however the conversation has been shortened."""
+
+    def __init__(self, steps: int, lines: int, count: Callable[[Json], int] | None = None) -> None:
+        super().__init__(keep_bodies=False)
+        self.arrivals: list[float] = []  # of each step's request; a summary falls between two
+        self.summaries = self.sent = self.repeated = 0
+        self.on_step: Callable[[int], None] = lambda step: None
+        self._steps, self._lines, self._count = steps, lines, count
+        self._last_body, self._arrived = b"", 0.0
+        self.respond = self._turn
+
+    def _answer(self, client: socket.socket, visit: Visit, body: bytes, *rest: Any) -> None:
+        if visit.path.endswith("/chat/completions"):
+            self._arrived = time.monotonic()
+            self.sent += len(body)
+            self.repeated += _shared_prefix(body, self._last_body)
+            self._last_body = body
+        super()._answer(client, visit, body, *rest)
+
+    def _turn(self, request: Json) -> Reply:
+        step = len(self.arrivals)
+        if not (request.get("tools") or request.get("response_format")):
+            self.summaries += 1
+            turn = reply(_NOTES)
+        else:
+            self.arrivals.append(self._arrived)
+            self.on_step(step)
+            command = f"{model.command(step)}; printf '{_LINE} %d\\n' {{1..{self._lines}}}"
+            turn = call("exec", command=command) if step < self._steps else done()
+        return with_usage(turn, self._count(request), 50) if self._count else turn
+
+
+def _shared_prefix(one: bytes, other: bytes) -> int:
+    low, high = 0, min(len(one), len(other))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if one[low:middle] == other[low:middle] else (low, middle - 1)
+    return low
+
+
+def _run(
+    settings: Settings,
+    server: _Server,
+    steps: int,
+    options: Sequence[str],
+    watch: Callable[[subprocess.Popen[bytes]], None] | None = None,
+) -> None:
+    with server, new_scratch() as scratch:
+        command = rx_subject(settings.rx, *options)(scratch, server.url, steps)
+        run_to_end(scratch, command, watch=watch)
+        require(not server.rejections, f"The server rejected a request: {server.rejections[:1]}")
+        require_commands_ran(scratch.workspace, steps)
+
+
+def _repetition(settings: Settings) -> Figure:
+    steps, shares, summaries = 60 if settings.quick else 200, {}, []
+    for window in (_SMALL, _LARGE):
+        server = _Server(steps, lines=8)
+        _run(settings, server, steps, ["--context-window", str(window)])
+        shares[f"a window of {window:,}"] = 100 * server.repeated / server.sent
+        summaries.append(str(server.summaries))
+    note = f"8 lines of output a step; counts the summariser's requests ({', '.join(summaries)})"
+    name, met = f"bytes that repeat, {steps} steps", min(shares.values()) >= _REPEATED
+    return Figure(name, "%", shares, f"at least {_REPEATED}", met, note)
+
+
+def _flatness(settings: Settings) -> Iterator[Figure]:
+    early, late, span = (60, 160, 40) if settings.quick else (200, 10_000, 200)
+    steps, running, memory = late + span // 2, list[psutil.Process](), {}
+    server = _Server(steps, lines=8)
+
+    def sample(step: int) -> None:
+        if step in (early, late):
+            memory[step] = running[0].memory_info().rss / 1e6
+
+    server.on_step = sample
+    options = ["--context-window", str(_SMALL)]
+    _run(settings, server, steps, options, lambda rx: running.append(psutil.Process(rx.pid)))
+    require(server.summaries, "Nothing was summarised.")
+    gaps = [after - before for before, after in itertools.pairwise(server.arrivals)]
+    around = {n: gaps[n - span // 2 : n + span // 2] for n in (late, early)}
+    times = {f"step {n:,}": 1000 * statistics.mean(near) for n, near in around.items()}
+    note = (
+        f"means of {span} steps, compactions included; a window of {_SMALL:,}, "
+        f"{server.summaries:,} summaries in all"
+    )
+    yield compared("a step stays flat", "ms", times, at_most=_FLAT, note=note)
+    sizes = {f"step {n:,}": memory[n] for n in (late, early)}
+    yield compared("rx's resident memory stays flat", "MB", sizes, at_most=_FLAT)
+
+
+def _cache_hits(settings: Settings) -> Figure:
+    name, program = "tokens that llama-server had cached", shutil.which("llama-server")
+    if program is None:
+        return Figure(name, "%", {}, note="not measured: llama-server is not on PATH")
+    steps, read, cached = 6 if settings.quick else 200, list[int](), list[int]()
+    with new_scratch() as scratch, httpx.Client(trust_env=False, timeout=None) as client:
+        url = f"http://127.0.0.1:{free_port()}"
+
+        def pass_on(request: Json) -> int:
+            whole = {"model": MODEL, "messages": request["messages"], "max_tokens": 1}
+            answer = client.post(f"{url}/v1/chat/completions", content=orjson.dumps(whole))
+            require(answer.is_success, f"llama-server refused a request: {answer.text}")
+            read.append(answer.json()["usage"]["prompt_tokens"])
+            cached.append(answer.json()["timings"]["cache_n"])
+            return read[-1]
+
+        server = _Server(steps, lines=2, count=pass_on)
+        with _llama_server(program, url, scratch):
+            # The model's template has no tools, so only envelope mode puts the calls in its prompt.
+            options = ["--context-window", str(_SMALL), "--tool-mode", "envelope"]
+            _run(settings, server, steps, options)
+    share = 100 * sum(cached) / sum(read)
+    values = {"cached": share, "bytes that repeat": 100 * server.repeated / server.sent}
+    note = (
+        f"{MODEL} reads each prompt of {steps} steps and {server.summaries} summaries, and a "
+        f"script picks the replies; the largest prompt took {max(read):,} of {_SMALL:,} tokens"
+    )
+    met = None if settings.quick else share >= _REPEATED
+    return Figure(name, "%", values, f"at least {_REPEATED}", met, note)
+
+
+def _llama_server(program: str, url: str, scratch: Scratch) -> AbstractContextManager[None]:
+    weights = obtain(MODEL, lambda text: None).path
+    command = [program, "-m", str(weights), "--port", url.rpartition(":")[2]]
+    env = {"PATH": os.environ["PATH"], "HOME": str(scratch.home)}
+    return serving([*command, "-c", str(_SMALL), "-np", "1"], f"{url}/health", scratch.home, env)

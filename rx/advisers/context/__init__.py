@@ -1,0 +1,1 @@
+"""Fits each request to its model's window."""
