@@ -1,11 +1,15 @@
 """Ends a run whose check keeps failing in the same way."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from rx.core.events import Payload, StopRequested
+from rx.core.history import Message
 from rx.core.state import State
+
+# An option: the digest of `failed_checks` when the model at work took over from a stuck one.
+FORGIVEN = "checks_forgiven"
 
 # What differs between two runs of one failing check, though nothing has changed.
 _NOISE = re.compile(
@@ -39,9 +43,17 @@ class CheckProgress:
     def advise(self, state: State) -> Sequence[Payload]:
         if state.ending or state.failed_checks.digest == self._cleared:
             return ()
-        failures = list(islice(state.failed_checks.newest_first(), self._max_checks))
+        failures = list(islice(_own_failures(state), self._max_checks))
         if len(failures) < self._max_checks or len({without_timings(f.text) for f in failures}) > 1:
             self._cleared = state.failed_checks.digest
             return ()
         how = f" {len(failures)} times in a row with no progress" if len(failures) > 1 else ""
         return [StopRequested("failed", f"The check failed{how}.", "checks")]
+
+
+def _own_failures(state: State) -> Iterator[Message]:
+    forgiven = state.settings and state.settings.options.get(FORGIVEN)
+    link = state.failed_checks
+    while link.before and link.last and link.digest != forgiven:
+        yield link.last
+        link = link.before

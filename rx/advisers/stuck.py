@@ -9,6 +9,7 @@ from rx.core.kernel import CHECK_FAILED
 from rx.core.state import State
 
 NAME = "stuck"
+HANDOVER = "routing"  # the source of the note that a model gets when it takes over from a stuck one
 NOTE_AT, FAIL_AT = 3, 6  # times round the same circle
 LONGEST_CIRCLE = 3  # in steps
 
@@ -49,11 +50,11 @@ def _comparable(output: str) -> str:
 
 
 def _steps_newest_first(state: State) -> Iterator[list[object]]:
-    """Each step's calls and results, back to the user's latest message."""
+    """Each step's calls and results, back to the user's latest message or a handover."""
     step: list[object] = []
     for message in state.history.newest_first():
         # A failing check has its own limit, which the user may have set higher than ours.
-        if message.source == "user" or message.text.startswith(CHECK_FAILED):
+        if message.source in ("user", HANDOVER) or message.text.startswith(CHECK_FAILED):
             return
         if message.role == "tool":
             step.append((message.calls[0].name, message.calls[0].args, _comparable(message.text)))

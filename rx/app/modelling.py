@@ -1,11 +1,11 @@
-"""Opens the model that a run's options or its record name."""
+"""Opens the models that a run's options or its record name."""
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import NamedTuple
 
 from rx.app import settings as configure
-from rx.app.config.layers import with_password
+from rx.app.config.layers import AUTO, with_password
 from rx.app.guarding import GuardedModel
 from rx.app.options import Options
 from rx.app.wiring import Wiring
@@ -30,8 +30,11 @@ def open_models(
     interrupt = wiring.interrupt
     if interrupt.stop and settings.model:  # only here to wind the goal down
         return Models(settings, _NoModel(interrupt.stop), lambda context, heuristics: ())
+    if options.fallback or options.model == AUTO or "routing" in settings.options:
+        return _open_chain(stack, settings, options, wiring)
     choice = options.model, options.base_url, options.tool_mode or "auto"
     with interrupt.breakable():
+        from rx.app.waiting import limit_waits
         from rx.models.choice import ModelChoice
         from rx.models.connect import open_model
 
@@ -39,11 +42,30 @@ def open_models(
         recorded = with_password(settings.model, wiring.config) if settings.model else None
         opened = open_model(chosen, recorded=recorded, say=wiring.say)
         connection = stack.enter_context(opened)
+    limit_waits(connection, settings.options.get("max_time"), wiring.record.tally)
     return Models(
         configure.with_model(settings, connection.spec),
         GuardedModel(connection.model, wiring.masker),
         lambda context, heuristics: [*connection.advisers, *heuristics, *context],
     )
+
+
+def _open_chain(
+    stack: ExitStack, settings: ev.RunConfigured, options: Options, wiring: Wiring
+) -> Models:
+    with wiring.interrupt.breakable():
+        from rx.app.routing.advising import Advisers
+        from rx.app.routing.planning import plan
+        from rx.app.routing.router import Router
+        from rx.app.routing.starting import start
+        from rx.app.routing.vetting import vet_chain
+
+        chain = plan(settings, options, wiring.config, wiring.say)
+        vet_chain(chain, settings, wiring)
+    router = Router(chain, settings, wiring)
+    stack.callback(router.pool.close)
+    settings, notes = start(router, settings, options, wiring)
+    return Models(settings, GuardedModel(router, wiring.masker), Advisers(router).around, notes)
 
 
 class _NoModel(NamedTuple):

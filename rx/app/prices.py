@@ -1,7 +1,7 @@
 """What a reply costs: by the user's config, else by the `genai-prices` tables."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from rx.core.events import Usage
 
@@ -21,22 +21,32 @@ class Price(NamedTuple):
     input: float
     output: float
     cached_input: float | None = None
+    cache_write: float | None = None
 
 
 def cost_of(provider: str, model: str, usage: Usage, prices: Mapping[str, Price]) -> float | None:
     """None where the price is unknown."""
     read, written = usage["input_tokens"] or 0, usage["output_tokens"] or 0
     cached = min(usage.get("cached_tokens", 0), read)
+    # Both are parts of the input.
+    stored = min(cast(int, usage.get("cache_write_tokens") or 0), read - cached)
     if price := prices.get(f"{provider}:{model}") or prices.get(model):
-        cached_rate = price.input if price.cached_input is None else price.cached_input
-        return ((read - cached) * price.input + cached * cached_rate + written * price.output) / 1e6
+        cost = (read - cached - stored) * price.input + written * price.output
+        for tokens, rate in ((cached, price.cached_input), (stored, price.cache_write)):
+            cost += tokens * (price.input if rate is None else rate)
+        return cost / 1e6
     if provider == "local":
         return 0.0  # it runs in rx's own process, so nobody can charge for it
     if provider not in _LISTED:
         return None
     import genai_prices
 
-    counts = genai_prices.Usage(input_tokens=read, output_tokens=written, cache_read_tokens=cached)
+    counts = genai_prices.Usage(
+        input_tokens=read,
+        output_tokens=written,
+        cache_read_tokens=cached,
+        cache_write_tokens=stored,
+    )
     try:
         listed = genai_prices.calc_price(counts, model, provider_id=_LISTED[provider])
     except LookupError:

@@ -1,11 +1,16 @@
 """Whether a failed request is made again, and after how long."""
 
 import random
+from collections.abc import Callable
 
 from rx.models.failures import Failure
 
 FIRST_WAIT_S, LONGEST_WAIT_S = 0.5, 15.0
 MAX_TOTAL_WAIT_S = 600.0
+# With no time limit: enough for any hourly rate limit, while a daily one is left to a resume.
+MAX_RESET_WAIT_S = 5400.0
+# With another model standing by, only a hiccup is sat out.
+_RETRIES_BEFORE_A_FALLBACK, _WAIT_BEFORE_A_FALLBACK_S = 2, 30.0
 # A restart or a rate limit passes in minutes; an error that comes back seven times is no accident.
 _PATIENT_RETRIES, _RETRIES = 26, 6
 _PASSES_WITH_TIME = ("connection", "gateway", "rate_limit", "unavailable")
@@ -14,9 +19,14 @@ _RETRIES_AT_THE_START = {"connection": 0, "gateway": 2}
 
 
 class RetryPolicy:
+    """A goal sets `time_left_s` and `has_fallback`. They are asked at each failure."""
+
     def __init__(self) -> None:
+        self.time_left_s: Callable[[], float | None] = lambda: None
+        self.has_fallback: Callable[[], bool] = lambda: False
+        self.skipped_wait_s: float | None = None  # where the latest failure was left to a fallback
         self._reached = False
-        self._retries, self._hard_errors, self._waited_s = 0, 0, 0.0
+        self._start_afresh()
 
     def succeeded(self) -> None:
         self._reached = True
@@ -30,14 +40,31 @@ class RetryPolicy:
         self._retries += 1
         self._hard_errors += failure.kind not in _PASSES_WITH_TIME
         self._waited_s += wait_s
-        if (
-            self._retries > self._allowance(failure)
-            or self._hard_errors > _RETRIES
-            or self._waited_s > MAX_TOTAL_WAIT_S
-        ):
-            self._start_afresh()
-            return None
-        return wait_s
+        retries = self._is_worth_waiting(failure)
+        self.skipped_wait_s = wait_s if retries and self._is_left_to_a_fallback(failure) else None
+        if retries and self.skipped_wait_s is None:
+            return wait_s
+        self._start_afresh()
+        return None
+
+    def _is_worth_waiting(self, failure: Failure) -> bool:
+        if self._retries > self._allowance(failure) or self._hard_errors > _RETRIES:
+            return False
+        left_s = self.time_left_s()
+        if failure.wait_s and left_s is not None and failure.wait_s >= left_s:
+            failure.message = f"(--max-time leaves {max(left_s, 0):.0f} s) {failure.message}"
+            return False
+        if failure.wait_s is None or failure.kind != "rate_limit":
+            return self._waited_s <= MAX_TOTAL_WAIT_S
+        return left_s is not None or self._waited_s <= MAX_RESET_WAIT_S
+
+    def _is_left_to_a_fallback(self, failure: Failure) -> bool:
+        is_hiccup = (
+            self._retries <= _RETRIES_BEFORE_A_FALLBACK
+            and self._waited_s <= _WAIT_BEFORE_A_FALLBACK_S
+            and failure.kind != "timeout"  # that has taken minutes already
+        )
+        return not is_hiccup and self.has_fallback()
 
     def _allowance(self, failure: Failure) -> int:
         if not failure.transient:

@@ -3,6 +3,8 @@ import os
 import pytest
 
 from rx.app.config.files import KEYS, read_config
+from rx.app.config.layers import Config
+from rx.app.config.models import configured_models
 from rx.app.config.trust import needs_trust
 from rx.app.options import OPTIONS, Options
 from rx.core.errors import UsageError
@@ -106,6 +108,11 @@ def test_trust_is_for_one_place(rx, users, theirs, tmp_path):
         ("approvals", "deny", {"approvals": "all"}, True),
         ("no_net", False, {"no_net": True}, True),
         ("no_net", True, {}, False),
+        ("isolate", True, {}, False),
+        ("isolate", False, {"isolate": True}, True),
+        ("no_snapshots", True, {}, True),
+        ("attempts", 2, {}, True),
+        ("attempts", 2, {"attempts": 3}, False),
     ],
 )
 def test_only_loosening_needs_trust(key, value, mine, needed):
@@ -114,6 +121,7 @@ def test_only_loosening_needs_trust(key, value, mine, needed):
 
 def test_whatever_grants_or_starts_something_needs_trust():
     granting = "model base_url worker attach check allow_write allow_read pass_env allow detach"
+    granting += " fallback models route providers"
     for key in [*granting.split(), "notify", "prices", "check_first", "json", "quiet"]:
         assert key in KEYS
         assert needs_trust(key, ("x",), {})
@@ -137,6 +145,13 @@ def test_whatever_grants_or_starts_something_needs_trust():
         ("[prices.m]\ninput = 1", "input and output"),
         ("[prices.m]\ninput = 1\nouput = 1", "Did you mean `output`"),
         ("[prices.m]\ninput = 1\noutput = 1\nmax_cost = 1", "must stand above"),
+        ("models = 3", "`models` takes a list"),
+        ('models = ["auto"]', "must name a model"),
+        ('[[models]]\nname = "m"', "no `model`"),
+        ('[[models]]\nmodel = "m"\nmax_steps = 3', "of m: `max_steps` .* must stand above"),
+        ('[models.m]\ngood_for = ["cod"]', "`good_for` takes a list of these: question"),
+        ('[models.m]\nvision = "yes"', "`vision` must be true or false"),
+        ('route = "always"', "`route` must be goal or step"),
         ("version = 2", "newer rx"),
         pytest.param("x = " + "[" * 5000, "not valid TOML", id="deep"),
         pytest.param("#" * 2**20 + "\n", "over 1 MB", id="huge"),
@@ -146,6 +161,20 @@ def test_a_fault_names_the_file_and_the_key(tmp_path, text, message):
     (tmp_path / "rx.toml").write_text(text)
     with pytest.raises(UsageError, match=f"rx.toml.*{message}"):
         read_config(tmp_path / "rx.toml")
+
+
+def test_every_model_that_a_config_names_is_listed_once_with_its_address(tmp_path):
+    (tmp_path / "rx.toml").write_text(
+        'model = "ollama:a"\nbase_url = "http://gpu"\nfallback = ["ollama:b", "c", "none", "d"]\n'
+        'models = ["ollama:a", { model = "vllm:c", base_url = "http://big" }, "openai"]'
+    )
+    config = Config((read_config(tmp_path / "rx.toml").values,))
+    assert [(choice.model, choice.base_url) for choice in configured_models(config)] == [
+        ("ollama:a", "http://gpu"),
+        ("ollama:b", "http://gpu"),
+        ("vllm:c", "http://big"),
+        ("openai", None),
+    ]
 
 
 def test_a_bad_config_starts_nothing(rx, server, users, theirs):
