@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -7,7 +8,8 @@ import pytest
 from huggingface_hub import constants
 
 from rx.core.errors import ModelUnavailable, UsageError
-from rx.models.embedded import fetch, progress
+from rx.models import progress
+from rx.models.embedded import fetch
 from rx.models.embedded.fetch import DEFAULT_MODEL, DEFAULT_REPO, FALLBACK_MODEL, default_offer
 from rx.models.embedded.quants import files_by_quant
 from rx.models.embedded.shelf import Shelf
@@ -32,7 +34,7 @@ def obtain(name, said=None):
 
 
 def stored_files(tmp_path):
-    return sorted(path.name for path in (tmp_path / "cache").rglob("*") if path.is_file())
+    return sorted(path.name for path in (tmp_path / "cache").rglob("[!.]*") if path.is_file())
 
 
 @pytest.fixture
@@ -246,5 +248,7 @@ def test_progress_is_plain_lines_without_a_terminal(monkeypatch, capsys):
 
 def test_progress_is_a_bar_on_a_terminal(monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setenv("TERM", "xterm")
     with progress.progress("Downloading", 2_000_000_000, done=500_000_000):
-        assert "\rDownloading:  25%|" in capsys.readouterr().err
+        assert re.match(r"\rDownloading \[#+-+\] 25% of 2.0 GB", capsys.readouterr().err)
+    assert capsys.readouterr().err == "\r\x1b[K"

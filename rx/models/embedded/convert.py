@@ -12,8 +12,8 @@ import numpy as np
 from gguf.utility import LocalTensor, SafetensorsLocal
 from numpy.typing import NDArray
 
-from rx.models.embedded.progress import progress
 from rx.models.embedded.vocabulary import Vocabulary
+from rx.models.progress import progress
 
 Q8_0, F32 = gguf.GGMLQuantizationType.Q8_0, gguf.GGMLQuantizationType.F32
 # numpy has no bfloat16, which is the upper half of a float32.

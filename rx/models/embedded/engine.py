@@ -14,24 +14,15 @@ from typing import Self
 
 from rx.core.errors import ModelUnavailable
 from rx.host.relaunch import rx_command
+from rx.models.embedded.build import why_unfit
 from rx.models.embedded.header import trained_window
-from rx.models.embedded.machine import usable_cores, usable_memory
-from rx.models.embedded.serve import Settings
+from rx.models.embedded.machine import default_window, usable_cores, usable_memory
+from rx.models.embedded.serve import Ready, Settings
 
 MIB = 1 << 20
-GIB = 1 << 30
 LOG_TAIL_BYTES = 16_384
 OUT_OF_MEMORY = re.compile(r"failed to allocate|out of memory|bad_alloc|cannot allocate", re.I)
 LOG_PREFIX = re.compile(r"\x1b\[[\d;]*m|^[\d.]+ [A-Z] ", re.M)
-
-
-def default_window(memory: int) -> int:
-    """The whole window is allocated at the start, at up to 200 kB a token for a small model."""
-    if memory >= 12 * GIB:
-        return 32_768
-    if memory >= 7 * GIB:
-        return 16_384
-    return 8_192 if memory >= 4.5 * GIB else 4_096
 
 
 class Engine:
@@ -87,11 +78,8 @@ class Engine:
         if status is None:
             return None
         log = self._log_tail()
-        if status == -signal.SIGILL:
-            return (
-                "The embedded engine needs instructions that this processor lacks (SIGILL). "
-                "Start llama-server or Ollama built for it, or name another model with -m."
-            )
+        if unfit := why_unfit(status, log):
+            return unfit
         if status == -signal.SIGKILL or OUT_OF_MEMORY.search(log):
             killed = status == -signal.SIGKILL
             cause = "was killed, probably for lack of memory," if killed else "ran out of memory"
@@ -127,11 +115,14 @@ class Engine:
         # An engine that has already died is reported below, with its cause.
         with suppress(BrokenPipeError):
             self._process.stdin.write(json.dumps(settings).encode() + b"\n")
-        url = self._process.stdout.readline().decode().strip()
-        if not url:
+        line = self._process.stdout.readline()
+        if not line:
             self._process.wait()
             raise ModelUnavailable(self.failure())
-        return url
+        ready: Ready = json.loads(line)
+        if ready["gpus"]:
+            self._say(f"The embedded engine runs on {', '.join(ready['gpus'])}.")
+        return ready["url"]
 
     def _log_tail(self) -> str:
         descriptor = self._log.fileno()

@@ -9,10 +9,8 @@ from pathlib import Path
 
 from rx.core.errors import ModelUnavailable, UsageError
 from rx.models.embedded.machine import usable_memory
-from rx.models.embedded.progress import human_size
 from rx.models.embedded.shelf import LocalModel, Shelf
-
-__all__ = ["LocalModel", "default_offer", "engine_installed", "obtain"]
+from rx.models.progress import human_size
 
 DEFAULT_REPO, DEFAULT_QUANT = "unsloth/Qwen3.5-4B-GGUF", "Q4_K_M"
 DEFAULT_MODEL = f"{DEFAULT_REPO}:{DEFAULT_QUANT}"
@@ -40,28 +38,47 @@ def default_offer() -> tuple[str, int]:
 
 def obtain(name: str | None, say: Callable[[str], None]) -> LocalModel:
     """`name` is None for the default, `OWNER/REPO[:QUANT]` on the hub, or a .gguf file's path."""
-    _require_engine()
+    require_engine()
     if not name:
         return _default_on_shelf() or _fetch_default(say)
     if name.lower().endswith(".gguf"):
         return _own_file(name)
+    return _from_hub(*split_hub_name(name), say)
+
+
+def on_this_machine(name: str | None) -> LocalModel | None:
+    """What `obtain` would give without a download."""
+    if not name:
+        return _default_on_shelf()
+    if name.lower().endswith(".gguf"):
+        return _own_file(name)
+    repo, quant = split_hub_name(name)
+    return Shelf(repo).find(quant)
+
+
+def split_hub_name(name: str) -> tuple[str, str | None]:
     match = HUB_NAME.fullmatch(name)
     if not match or "--" in match["repo"] or ".." in name:
         raise UsageError(
             f"{name!r} is neither a hub repository nor a .gguf file. "
             "Use -m local:OWNER/REPO[:QUANT] or -m local:FILE.gguf."
         )
-    return _from_hub(match["repo"], match["quant"] and match["quant"].upper(), say)
+    return match["repo"], match["quant"] and match["quant"].upper()
 
 
-def _require_engine() -> None:
-    if engine_installed():
-        return
+def how_to_install() -> tuple[str, str]:
+    """Why there is no engine, and the way to get one."""
     if getattr(sys, "frozen", False):
-        cause = "This is the slim rx, which has no embedded engine. Install the full executable"
-    else:
-        cause = "The embedded engine is not installed. Run `pip install '.[local]'` in rx's source"
-    raise ModelUnavailable(f"{cause}, start a model server, or name another model with -m.")
+        return "This is the slim rx, which has no embedded engine", "Install the full executable"
+    return "The embedded engine is not installed", "Run `pip install '.[local]'` in rx's source"
+
+
+def require_engine() -> None:
+    if not engine_installed():
+        cause, step = how_to_install()
+        raise ModelUnavailable(
+            f"{cause}. {step}, start a model server, or name another model with -m."
+        )
 
 
 def _own_file(name: str) -> LocalModel:

@@ -1,9 +1,11 @@
-"""Reads a model's trained window from its GGUF header.
+"""Reads a model's trained window and its chat template from its GGUF header.
 
 `gguf.GGUFReader` imports numpy and decodes the whole vocabulary first, which takes seconds.
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -11,13 +13,28 @@ from rx.core.errors import ModelUnavailable
 
 STRING, ARRAY = 8, 9
 SCALAR_SIZES = {0: 1, 1: 1, 2: 2, 3: 2, 4: 4, 5: 4, 6: 4, 7: 1, 10: 8, 11: 8, 12: 8}
-LONGEST_KEY = 65_535
+LONGEST_KEY, LONGEST_TEMPLATE = 65_535, 1 << 20
 
 
 def trained_window(path: Path) -> int | None:
+    with _reading(path) as file:
+        kind = _seek_value(file, b"context_length")
+        return None if kind is None else _integer(file, SCALAR_SIZES[kind]) or None
+
+
+def template_takes_tools(path: Path) -> bool:
+    """A guess that spares loading the model: a template that never names tools ignores them."""
+    with _reading(path) as file:
+        if _seek_value(file, b"chat_template") != STRING:
+            return False
+        return b"tools" in file.read(min(_integer(file, 8), LONGEST_TEMPLATE))
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[BinaryIO]:
     try:
         with path.open("rb") as file:
-            return _find_window(file)
+            yield file
     except OSError as error:
         raise ModelUnavailable(f"Cannot read {path}: {error.strerror}. Check the path.") from error
     except (ValueError, KeyError, OverflowError, RecursionError) as error:
@@ -26,15 +43,16 @@ def trained_window(path: Path) -> int | None:
         ) from error
 
 
-def _find_window(file: BinaryIO) -> int | None:
+def _seek_value(file: BinaryIO, name: bytes) -> int | None:
+    """Moves to the value of the key `SECTION.name`, and returns its kind."""
     if file.read(4) != b"GGUF":
         raise ValueError("wrong magic number")
     file.seek(4 + 8, os.SEEK_CUR)  # The version and the number of tensors.
     for _ in range(_integer(file, 8)):
         key = file.read(min(_integer(file, 8), LONGEST_KEY))
         kind = _integer(file, 4)
-        if key.partition(b".")[2] == b"context_length":
-            return _integer(file, SCALAR_SIZES[kind]) or None
+        if key.partition(b".")[2] == name:
+            return kind
         _skip(file, kind, 1)
     return None
 

@@ -21,7 +21,7 @@ from huggingface_hub.file_download import http_get
 from huggingface_hub.utils import build_hf_headers  # type: ignore[attr-defined]
 
 from rx.core.errors import ModelUnavailable
-from rx.models.embedded.progress import Advance
+from rx.models.progress import Advance
 
 REFUSALS = (401, 403, 404, 410, 451)
 

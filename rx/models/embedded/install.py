@@ -7,9 +7,9 @@ from pathlib import Path
 
 from rx.core.errors import ModelUnavailable, UsageError
 from rx.models.embedded.hub import RemoteFile, Repository
-from rx.models.embedded.progress import human_size, progress
 from rx.models.embedded.quants import choose_quant, files_by_quant
 from rx.models.embedded.shelf import Shelf
+from rx.models.progress import human_size, progress
 
 WEIGHTS = re.compile(r"model(-\d+-of-\d+)?\.safetensors")
 REQUIRED_DESCRIPTIONS = ("config.json", "tokenizer.json")

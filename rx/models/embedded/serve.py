@@ -1,6 +1,7 @@
 """The engine's process: llama.cpp's server, alive for as long as its standard input is open.
 
-It reads one line of JSON settings, and writes its URL as one line once it is ready.
+It reads one line of JSON settings, and answers with one once it is ready. Given `null`, it only
+tells which GPUs it would use.
 """
 
 import fcntl
@@ -11,6 +12,7 @@ import threading
 from typing import TypedDict
 
 LOG_ERRORS_ONLY = 1
+AS_MANY_LAYERS_AS_FIT = -1
 
 
 class Settings(TypedDict):
@@ -21,11 +23,19 @@ class Settings(TypedDict):
     cache_mib: int
 
 
+class Ready(TypedDict):
+    url: str
+    gpus: list[str]
+
+
 def main() -> None:
-    settings: Settings = json.loads(sys.stdin.buffer.readline())
+    settings: Settings | None = json.loads(sys.stdin.buffer.readline())
     # llama.cpp may print too, and must not be taken for the answer.
     answer = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    if settings is None:
+        print(json.dumps(_gpus()), file=answer, flush=True)
+        return
     watcher = threading.Thread(target=_exit_when_input_closes, daemon=True)
     watcher.start()
 
@@ -43,6 +53,8 @@ def main() -> None:
     params.n_ctx = settings["context_window"]
     params.n_parallel = 1
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = settings["threads"]
+    # The layers that a GPU has no room for stay on the CPU.
+    params.n_gpu_layers, params.fit_params = AS_MANY_LAYERS_AS_FIT, True
     params.cache_ram_mib = settings["cache_mib"]
     # A hybrid model copies its recurrent state, tens of megabytes, into each checkpoint.
     params.n_ctx_checkpoints = 4
@@ -51,8 +63,20 @@ def main() -> None:
     if sys.platform == "linux":
         _signal_when_input_closes()
     server = xllamacpp.Server(params)
-    print(server.listening_address, file=answer, flush=True)
+    ready = Ready(url=server.listening_address, gpus=_gpus())
+    print(json.dumps(ready), file=answer, flush=True)
     watcher.join()
+
+
+def _gpus() -> list[str]:
+    import xllamacpp
+
+    kinds = xllamacpp.ggml_backend_dev_type
+    devices = xllamacpp.get_device_info()
+    # As llama.cpp chooses: an integrated GPU only where there is no other.
+    cards = [d for d in devices if d["type"] == kinds.GGML_BACKEND_DEVICE_TYPE_GPU]
+    cards = cards or [d for d in devices if d["type"] == kinds.GGML_BACKEND_DEVICE_TYPE_IGPU]
+    return [card["description"] for card in cards]
 
 
 def _exit_when_input_closes() -> None:

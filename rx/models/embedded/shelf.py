@@ -4,7 +4,9 @@ A model's folder appears by a rename, so a folder that exists is whole. `default
 repository name means: a converted model, or a link to the quantisation that was chosen for it.
 """
 
+import glob
 import os
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,8 +15,10 @@ from pathlib import Path
 
 from rx.host.locks import FileLock
 from rx.host.paths import cache_dir, make_private_dir
+from rx.models.embedded.machine import read_fact
 
 DEFAULT = "default"
+_NAME_FILE = ".name"  # the repository with its capitals
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,24 @@ class LocalModel:
     name: str
     """Leads to the same file later, from any folder."""
     path: Path
+
+    @property
+    def size(self) -> int:
+        """Of all its parts, where it is split."""
+        first = re.fullmatch(r"(.*-)00001(-of-\d{5}\.gguf)", self.path.name)
+        pattern = first and f"{glob.escape(first[1])}?????{first[2]}"
+        parts = self.path.parent.glob(pattern) if pattern else [self.path]
+        return sum(part.stat().st_size for part in parts)
+
+
+def shelves() -> list["Shelf"]:
+    folders = sorted((cache_dir() / "models").glob("*--*"))
+    return [Shelf(_spelling(folder)) for folder in folders]
+
+
+def _spelling(folder: Path) -> str:
+    plain, kept = folder.name.replace("--", "/", 1), read_fact(folder / _NAME_FILE)
+    return kept if kept.lower() == plain else plain
 
 
 class Shelf:
@@ -42,6 +64,10 @@ class Shelf:
             return None
         name = self.repo if folder.name == DEFAULT else f"{self.repo}:{folder.name}"
         return LocalModel(name, files[0])
+
+    def models(self) -> list[LocalModel]:
+        folders = sorted(folder.name for folder in self.folder.glob("[!.]*"))
+        return list(dict.fromkeys(filter(None, map(self.find, folders))))
 
     def downloaded_bytes(self) -> int:
         with suppress(OSError):
@@ -78,6 +104,7 @@ class Shelf:
             for file in self._staging.iterdir():
                 with file.open("rb") as written:
                     os.fsync(written.fileno())
+            (self.folder / _NAME_FILE).write_text(self.repo)
             self._staging.rename(self._vacate(quant or DEFAULT))
         finally:
             shutil.rmtree(self._staging, ignore_errors=True)

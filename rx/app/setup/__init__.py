@@ -1,0 +1,1 @@
+"""`rx init` and `rx model`: choosing, getting and saving a model."""

@@ -1,0 +1,231 @@
+"""The models that a server offers, or why it does not tell. Nothing here makes one load or run."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+from urllib.parse import quote
+
+from rx.core.errors import UsageError
+from rx.core.events import Json
+from rx.models.addresses import Address, address_for, is_usual
+from rx.models.discovery import TIMEOUT_S as DISCOVERY_TIMEOUT_S
+from rx.models.discovery import discovery_addresses
+from rx.models.endpoint import Endpoint, key_in
+from rx.models.explain import cause, next_step
+from rx.models.facts import of_listing
+from rx.models.failures import Failure
+from rx.models.inventory.threads import start
+from rx.models.probes import Prober
+from rx.models.providers import COMPATIBLE, OLLAMA, PROVIDERS, Provider
+from rx.models.spec import Spec
+from rx.models.values import as_count, as_object, as_objects, as_text, scrub
+
+_TIMEOUT_S, _CLOUD_TIMEOUT_S = 3.0, 10.0
+_DETAILS_S = 3.0  # for the questions about single models, each of which makes Ollama read a file
+_MAX_PAGES = 50
+_NOT_FOR_CHAT = r"(?i)embed|rerank|whisper|(^|[-/])tts|dall-e|moderation"
+
+
+class Offered(NamedTuple):
+    """None means that the server did not say."""
+
+    provider: str
+    name: str
+    base_url: str | None = None
+    size: int | None = None
+    quantisation: str | None = None
+    window: int | None = None
+    tools: bool | None = None
+    loaded: bool = False
+    chat: bool = True
+    cloud: bool = False
+
+    @property
+    def model(self) -> str:
+        """What to give -m."""
+        return self.name if self.provider == COMPATIBLE else f"{self.provider}:{self.name}"
+
+
+class Source(NamedTuple):
+    provider: Provider
+    address: Address
+    key_env: str | None = None
+
+
+class Trouble(NamedTuple):
+    kind: str  # a failure's, or `loading`, `no_key` or `settings`
+    cause: str
+    step: str
+
+
+class Listing(NamedTuple):
+    source: Source
+    models: tuple[Offered, ...] = ()
+    trouble: Trouble | None = None
+
+    def find(self, name: str) -> Offered | None:
+        spellings = [name]
+        if self.source.provider.kind == OLLAMA:
+            spellings += [name.lower(), f"{name}:latest", f"{name}:latest".lower()]
+        elif self.source.provider.wire == "gemini":
+            spellings += [name.removeprefix("models/")]
+        return next((model for model in self.models if model.name in spellings), None)
+
+
+def connect_to(source: Source) -> Endpoint:
+    return Endpoint(source.address, key_in(source.key_env), source.provider)
+
+
+def trouble_of(failure: Failure, source: Source, endpoint: Endpoint, name: str) -> Trouble:
+    spec = Spec(source.provider.name, name, source.address.public, source.key_env)
+    is_loading = failure.status == 503 and "loading" in failure.message.lower()
+    step = "Wait until it has loaded its model." if is_loading else next_step(failure, spec)
+    return Trouble("loading" if is_loading else failure.kind, cause(failure, spec, endpoint), step)
+
+
+def list_models(source: Source, first: str | None = None) -> Listing:
+    """`first` names the model whose details matter most."""
+    provider = source.provider
+    try:
+        needs_key = provider.hosted and source.key_env and is_usual(provider, source.address)
+        if needs_key and not key_in(source.key_env):
+            trouble = Trouble("no_key", f"{provider.name} needs a key.", f"Set {source.key_env}.")
+            return Listing(source, trouble=trouble)
+        endpoint = connect_to(source)
+    except UsageError as error:
+        return Listing(source, trouble=Trouble("settings", str(error), ""))
+    with endpoint:
+        try:
+            return _list(source, endpoint, first)
+        except Failure as failure:
+            return Listing(source, trouble=trouble_of(failure, source, endpoint, first or "NAME"))
+
+
+def running_engines() -> list[Listing]:
+    """Like discovery, it sends no key. Unlike it, it also finds an Ollama that has no model yet."""
+    addresses = dict.fromkeys(discovery_addresses(PROVIDERS.list()))
+    answers = [start(_looker(address), 4 * _TIMEOUT_S) for address in addresses]
+    found = []
+    for answer in answers:
+        try:
+            found.append(answer())
+        except (TimeoutError, UsageError):
+            continue  # what hangs, or lies behind a broken proxy, must not hide the others
+    return [listing for listing in found if listing]
+
+
+def _looker(address: Address) -> Callable[[], Listing | None]:
+    address = address if address.path else address._replace(path="/v1")
+
+    def look() -> Listing | None:
+        with Endpoint(address) as endpoint:
+            prober = Prober(endpoint, None, DISCOVERY_TIMEOUT_S)
+            if prober.is_ollama():
+                provider = PROVIDERS.get(OLLAMA)
+            elif (listed := prober.models()) or prober.loading:
+                provider = _provider_called(listed[0].owner if listed else "")
+            else:
+                return None
+        return list_models(Source(provider, address_for(provider, address)))
+
+    return look
+
+
+def _provider_called(owner: str) -> Provider:
+    known = (row for row in PROVIDERS.list() if owner and row.owner == owner)
+    return next(known, PROVIDERS.get(COMPATIBLE))
+
+
+def _list(source: Source, endpoint: Endpoint, first: str | None) -> Listing:
+    provider, address = source.provider, source.address
+    timeout_s = _CLOUD_TIMEOUT_S if provider.hosted else _TIMEOUT_S
+    blank = Offered(provider.name, "", address.public, cloud=provider.hosted)
+    if provider.kind == OLLAMA:
+        found = _ollama_models(endpoint, blank, timeout_s)
+    else:
+        found = [_read_entry(entry, blank) for entry in _entries(endpoint, timeout_s)]
+    # A name goes to the terminal, and to the config.
+    models = {m.name: m for m in found if m.name.isprintable() and 0 < len(m.name) <= 1000}
+    if not provider.hosted:
+        wanted = Listing(source, tuple(models.values())).find(first or "")
+        order = dict.fromkeys([*([wanted.name] if wanted else []), *models])
+        models |= {m.name: m for m in _in_detail([models[name] for name in order], endpoint)}
+    ranked = sorted(models.values(), key=lambda model: (not model.chat, not model.loaded))
+    window = provider.context_window
+    return Listing(source, tuple(m._replace(window=window or m.window) for m in ranked))
+
+
+def _in_detail(models: list[Offered], endpoint: Endpoint) -> Iterator[Offered]:
+    provider, prober = endpoint.provider, Prober(endpoint, None, _TIMEOUT_S)
+    deadline = time.monotonic() + _DETAILS_S
+    for model in models:
+        facts = prober.facts(provider.name, model.name)
+        if provider.kind == OLLAMA and not (model.cloud or prober.ollama_can_chat(model.name)):
+            model = model._replace(chat=False)
+        tools = model.tools if facts.has_tools is None else facts.has_tools
+        yield model._replace(window=facts.window or model.window, tools=tools)
+        has_more_to_tell = facts.is_ollama or facts.self_hosted
+        if time.monotonic() > deadline or not has_more_to_tell:
+            return
+
+
+def _ollama_models(endpoint: Endpoint, blank: Offered, timeout_s: float) -> list[Offered]:
+    def ask(route: str) -> list[Json]:
+        answer = as_object(endpoint.fetch(endpoint.address.root.url(route), timeout_s=timeout_s))
+        return as_objects(answer.get("models"))
+
+    tags = ask("/api/tags")
+    try:
+        loaded = {as_text(model.get("name")) for model in ask("/api/ps")}
+    except Failure:
+        loaded = set()
+    return [
+        blank._replace(
+            name=as_text(tag.get("name")),
+            size=None if tag.get("remote_host") else as_count(tag.get("size")),
+            quantisation=_word(as_object(tag.get("details")).get("quantization_level")),
+            loaded=as_text(tag.get("name")) in loaded,
+            cloud=blank.cloud or bool(tag.get("remote_host")),
+        )
+        for tag in tags
+    ]
+
+
+def _entries(endpoint: Endpoint, timeout_s: float) -> Iterator[Json]:
+    """OpenAI's listing, and Anthropic's and Gemini's, which come in pages."""
+    queries: list[tuple[str, ...]] = [()]
+    while len(queries) <= _MAX_PAGES:
+        url = endpoint.address.url("/models", *queries[-1])
+        page = as_object(endpoint.fetch(url, timeout_s=timeout_s))
+        if not page.keys() & {"data", "models"}:
+            raise Failure("not_api", "its answer is no list of models")
+        yield from as_objects(page.get("data", page.get("models")))
+        if token := scrub(as_text(page.get("nextPageToken"))):
+            query = (f"pageToken={quote(token, safe='')}",)
+        elif page.get("has_more") and (token := scrub(as_text(page.get("last_id")))):
+            query = (f"after_id={quote(token, safe='')}",)
+        else:
+            return
+        if query in queries:
+            return
+        queries.append(query)
+
+
+def _read_entry(entry: Json, blank: Offered) -> Offered:
+    name = as_text(entry.get("id")) or as_text(entry.get("name")).removeprefix("models/")
+    facts, methods = of_listing(entry), entry.get("supportedGenerationMethods")
+    can_generate = not isinstance(methods, list) or "generateContent" in methods
+    return blank._replace(
+        name=name,
+        size=as_count(as_object(entry.get("meta")).get("size")),
+        window=facts.window,
+        tools=facts.has_tools,
+        loaded=as_object(entry.get("status")).get("value") == "loaded",
+        chat=can_generate and not re.search(_NOT_FOR_CHAT, name),
+    )
+
+
+def _word(value: object) -> str | None:
+    text = as_text(value)
+    return text if re.fullmatch(r"[\w.-]{1,20}", text, re.ASCII) and text != "unknown" else None
