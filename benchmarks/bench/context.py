@@ -30,14 +30,15 @@ from tests.models.test_real_servers import MODEL, free_port, serving
 from tests.support.server import ScriptedServer, Visit
 from tests.support.turns import Json, Reply, call, done, reply, with_usage
 
-_SMALL, _LARGE = 8000, 128_000
+_SMALL = 8000
+_WINDOWS = (_SMALL, 32_000, 128_000)
 _REPEATED, _FLAT = 90, 1.25
 _LINE = "a line of output, as a test run or a listing would give"
 _NOTES = "The agent ran one command a step, and each printed what it should. " * 6
 
 
 def measure(settings: Settings) -> Iterator[Figure]:
-    yield _repetition(settings)
+    yield from (_repetition(settings, lines) for lines in (1, 8))
     yield from _flatness(settings)
     yield _cache_hits(settings)
 
@@ -97,15 +98,15 @@ def _run(
         require_commands_ran(scratch.workspace, steps)
 
 
-def _repetition(settings: Settings) -> Figure:
+def _repetition(settings: Settings, lines: int) -> Figure:
     steps, shares, summaries = 60 if settings.quick else 200, {}, []
-    for window in (_SMALL, _LARGE):
-        server = _Server(steps, lines=8)
+    for window in _WINDOWS:
+        server = _Server(steps, lines)
         _run(settings, server, steps, ["--context-window", str(window)])
-        shares[f"a window of {window:,}"] = 100 * server.repeated / server.sent
+        shares[f"window {window:,}"] = 100 * server.repeated / server.sent
         summaries.append(str(server.summaries))
-    note = f"8 lines of output a step; counts the summariser's requests ({', '.join(summaries)})"
-    name, met = f"bytes that repeat, {steps} steps", min(shares.values()) >= _REPEATED
+    note = f"{steps} steps; includes the summariser's requests ({', '.join(summaries)})"
+    name, met = f"bytes that repeat, {lines}-line outputs", min(shares.values()) >= _REPEATED
     return Figure(name, "%", shares, f"at least {_REPEATED}", met, note)
 
 
@@ -156,7 +157,7 @@ def _cache_hits(settings: Settings) -> Figure:
             options = ["--context-window", str(_SMALL), "--tool-mode", "envelope"]
             _run(settings, server, steps, options)
     share = 100 * sum(cached) / sum(read)
-    values = {"cached": share, "bytes that repeat": 100 * server.repeated / server.sent}
+    values = {"cached": share}
     note = (
         f"{MODEL} reads each prompt of {steps} steps and {server.summaries} summaries, and a "
         f"script picks the replies; the largest prompt took {max(read):,} of {_SMALL:,} tokens"

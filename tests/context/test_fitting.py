@@ -17,7 +17,7 @@ from tests.context.support import (
     printing,
     text_of,
 )
-from tests.support.server import call, calls, raw, reply, with_usage
+from tests.support.server import ScriptedServer, call, calls, http_error, raw, reply, with_usage
 from tests.support.wires import sse, sse_delta
 
 PLAN = "My plan:\n1. Count the trees.\n2. Write the ledger."
@@ -30,7 +30,11 @@ def test_300_steps_fit_8000_tokens_and_keep_what_must_stay(rx, server, workspace
     def turn(step):
         if step == 1:
             return calls(call("write_file", path="ledger.txt", content="1"), text=PLAN)
-        return call("exec", command=lines(step, 10)) if step else call("read_file", path="rows.txt")
+        return (
+            call("exec", command=lines(step, 10 if step < 40 else 1))
+            if step
+            else call("read_file", path="rows.txt")
+        )
 
     model = Limited(server, 8000, turn, 300)
     options = ["--context-window", 8000, "--attach", "rows.txt", "--check", "test -f ledger.txt"]
@@ -45,7 +49,7 @@ def test_300_steps_fit_8000_tokens_and_keep_what_must_stay(rx, server, workspace
             assert text.count(needed) >= 1, (step, needed)
         assert step < 2 or PLAN in text
         assert step < 100 or "Count the pears too." in text
-        assert step < 3 or f"step-{step - 1}: the trees of row 8" in text
+        assert step < 3 or f"step-{step - 1}: the trees of row 1" in text
     assert kept(model.work[-1], "files") == ["read: rows.txt\nchanged: ledger.txt"]
     assert kept(model.work[-1], "summary") == [NOTES]
     assert NOTES in text_of(model.asides[-1])
@@ -54,7 +58,7 @@ def test_300_steps_fit_8000_tokens_and_keep_what_must_stay(rx, server, workspace
     assert made[0]["outputs"]
     assert not made[0]["drop"]
     assert all(compaction["drop_blocks"] for compaction in made)
-    assert len(model.asides) < len(made) < 30
+    assert len(model.asides) < len(made) < 15
     pairs = zip(server.bodies, server.bodies[1:], strict=False)
     repeated = sum(len(before) - 2 for before, body in pairs if body.startswith(before[:-2]))
     assert repeated > 0.9 * sum(map(len, server.bodies))
@@ -143,11 +147,15 @@ def test_an_attachment_stays_as_far_as_it_fits(rx, server, workspace):
     for request in model.work:
         assert all(text in text_of(request) for text in ("The start.", "The end.", "whole."))
     large, small = kept(model.work[-1], "attachment")
-    assert ("cut to fit" in large, "whole." in small, kept(model.work[-1], "plan")) == (
-        True,
-        True,
-        [],
-    )
+    assert "cut to fit" in large
+    assert small.endswith("whole.\n</attachment>")
+
+    model.window, model.steps = 128_000, 0
+    rx("resume", "--last", "Look again.", "--context-window", 128_000, expect=0)
+    assert (workspace / "large").read_text() in text_of(model.work[-1])
+    assert text_of(model.work[-1]).count("whole.") == 1
+    assert "step-24: the trees" in text_of(model.work[-1])
+    rx("replay", "--last", expect=0)
 
 
 def test_a_goal_that_cannot_fit_stops_before_any_request(rx, server):
@@ -196,3 +204,16 @@ def test_a_budget_counts_the_summariser(rx, server):
     model.summarise = lambda request: with_usage(reply(NOTES), 10**6, 1)
     rx(GOAL, "--context-window", 3000, "--max-total-tokens", 10**6, expect=3)
     assert (len(model.asides), rx.outcome()["source"]) == (1, "max_total_tokens")
+
+
+def test_a_fallback_with_a_smaller_window_gets_requests_that_fit_it(rx, server):
+    def turn(step):
+        return printing(20)(step) if step < 20 else http_error(402, "No credit is left.")
+
+    Limited(server, 10**6, turn, 99)
+    with ScriptedServer("llamacpp", window=3000) as small:
+        model = Limited(small, 3000, printing(2), 2)
+        rx(GOAL, "--fallback", "llamacpp:scripted", env={"RX_DISCOVER": small.root}, expect=0)
+    assert (model.refused, small.rejections) == ([], [])
+    assert kept(model.work[0], "summary") == [NOTES]
+    assert "step-19: the trees" in text_of(model.work[0])

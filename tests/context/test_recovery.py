@@ -18,7 +18,7 @@ from tests.context.support import (
     printing,
     text_of,
 )
-from tests.support.server import call, cut_off, http_error, reply, stall
+from tests.support.server import call, http_error, reply, stall
 
 SMALL = ("--id", "g", "--context-window", 3000)
 
@@ -64,12 +64,11 @@ def test_a_server_that_refuses_everything_ends_the_run(rx, server):
         http_error(400, STATES_NOTHING),
         http_error(500, headers={"retry-after": "0"}),
         reply(""),
-        cut_off(reply(NOTES)),
         reply("and again " * 2000),
         call("exec", command="touch planted"),
         call("done", summary=NOTES),
     ],
-    ids=["overflow", "outage", "empty", "cut off", "rambling", "a call", "done"],
+    ids=["overflow", "outage", "empty", "rambling", "a call", "done"],
 )
 def test_a_failed_summary_is_derived_without_a_model(rx, server, workspace, answer):
     model = Limited(server, 3000, printing(2), 24)

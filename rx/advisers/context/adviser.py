@@ -12,6 +12,7 @@ from rx.advisers.context import tokens
 from rx.advisers.context.gauge import Estimator, Gauge, Reading
 from rx.advisers.context.window import Overflow, Windows
 from rx.core import events as ev
+from rx.core.history import Message
 from rx.core.interrupt import Interrupt
 from rx.core.kernel import Record, decide
 from rx.core.state import State, fold
@@ -25,7 +26,7 @@ _WAY_OUT = "Choose a model with a larger window with -m, or start a goal with le
 
 
 class ContextAdviser:
-    """Give `add` each new event of the goal. `read_log` is called at most once, after a resume."""
+    """Give `add` each new event of the goal. `read_log` is for a resume or a change of window."""
 
     def __init__(
         self,
@@ -36,6 +37,7 @@ class ContextAdviser:
     ) -> None:
         self._ask, self._read_log, self._interrupt, self._say = ask, read_log, interrupt, say
         self._gauge, self._windows = Gauge(), Windows()
+        self._window: int | None = None  # at the last step; 0 if unknown
         self._has_looked_back = self._has_warned = False
         self.add = self._gauge.add
 
@@ -57,12 +59,17 @@ class ContextAdviser:
         reading, size = self._gauge.read(state), window.size(spec)
         if size and not self._has_looked_back:
             reading = self._look_back(state, reading, size)
-        if reading.size <= (limit := window.limit(spec, reading)):
+        limit, window_before, self._window = window.limit(spec, reading), self._window, size or 0
+        if reading.size > limit:
+            if size and reading.size > size and _surely_exceeds(state, settings, size):
+                why = f"{_irreducible(reading)}, and the window of {spec['name']} holds {size:,}."
+                return [ev.StopRequested("model_error", f"{why}\n{_WAY_OUT}", NAME)]
+            events = self._compact(state, spec, reading, limit)
+        elif reading.estimate.carried and self._window != window_before:
+            events = self._restore(state, spec, reading, limit)
+        else:
             return ()
-        if size and reading.size > size and _surely_exceeds(state, settings, size):
-            return [ev.StopRequested("model_error", _too_long(reading, spec, size), NAME)]
-        events = self._compact(state, spec, reading, limit)
-        # A resume can then write the summary in peace.
+        # A summary that was broken off is left for a resume to write.
         return [self._interrupt.stop] if self._interrupt.stop else events
 
     def _look_back(self, state: State, reading: Reading, window: int) -> Reading:
@@ -92,7 +99,7 @@ class ContextAdviser:
         if self._interrupt.stop:
             return [settings, self._interrupt.stop]  # new settings take back the model's error
         if not shorter:
-            self._say(_too_long(reading, spec, size))
+            self._say(f"{_irreducible(reading)}, and nothing else is left to drop.")
             return ()
         return [*events, *shorter]
 
@@ -117,6 +124,22 @@ class ContextAdviser:
             )
         return events
 
+    def _restore(
+        self, state: State, spec: ev.Json, reading: Reading, limit: int
+    ) -> Sequence[ev.Payload]:
+        from rx.advisers.context.compaction import restore
+
+        def attached() -> list[Message]:
+            own = (event.payload for event in self._read_log() if event.run == state.run)
+            added = (m for m in own if isinstance(m, ev.MessageAdded) and m.source == "attachment")
+            return [Message("user", m.text, m.source, blocks=m.blocks) for m in added]
+
+        limit = int(limit / reading.scale)
+        summarise = partial(self._summariser.summarise, spec, limit)
+        room = limit - reading.estimate.fixed
+        chosen = restore(state.history.messages(), attached, room, summarise)
+        return [chosen.event, *chosen.images] if chosen else ()
+
     @cached_property
     def _summariser(self) -> "Summariser":
         from rx.advisers.context.summariser import Summariser
@@ -131,10 +154,8 @@ def _surely_exceeds(state: State, settings: ev.RunConfigured, window: int) -> bo
     return len(text) // 5 + tokens.of_tools(settings) // 2 > window
 
 
-def _too_long(reading: Reading, spec: ev.Json, window: int | None) -> str:
-    fixed = round(reading.estimate.fixed * reading.scale)
-    holds = f"holds {window:,}" if window else "seems to hold less"
+def _irreducible(reading: Reading) -> str:
     return (
-        f"The instructions, the goal and your messages can't be shortened. They take about "
-        f"{fixed:,} tokens, and the window of {spec.get('name')} {holds}.\n{_WAY_OUT}"
+        "The instructions, the goal and your messages can't be shortened. "
+        f"They take about {round(reading.estimate.fixed * reading.scale):,} tokens"
     )

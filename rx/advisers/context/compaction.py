@@ -21,6 +21,7 @@ _OLDER = 0.4  # older steps, without their output
 _SUMMARY, _UNSEEN = 0.2, 0.3
 _LONGEST_SUMMARY = 3000
 _LEAST_RESULT = 60
+_MUCH_MORE = 1.5
 _RESULT_GAP = "\n[... cut to fit the window. Ask for a smaller part to see it ...]\n"
 _LOST_IMAGE = "\n[The image does not fit the window.]"
 
@@ -36,19 +37,48 @@ class Compaction(NamedTuple):
 
 def compact(messages: Sequence[Message], room: int, summarise: Summarise) -> Compaction:
     """`room` is for everything but the user's own messages, in estimated tokens."""
+    return _compact(messages, Lasting.of(messages), 0, room, summarise)
+
+
+def restore(
+    messages: Sequence[Message],
+    attached: Callable[[], Sequence[Message]],
+    room: int,
+    summarise: Summarise,
+) -> Compaction | None:
+    """Gives back what a smaller window has cut from the attachments, if much more fits now."""
+    at = next((at for at, m in enumerate(messages) if pack.has_cut_attachments(m)), None)
+    if at is None:
+        return None
+    shown = Lasting.of(messages)
+    whole = shown.restored(attached(), at)
+    would_show = _fitted(whole, messages, room).size
+    if would_show <= shown.size or would_show < min(whole.size, shown.size * _MUCH_MORE):
+        return None
+    return _compact(messages, whole, at + 1, room, summarise)
+
+
+def _fitted(whole: Lasting, messages: Sequence[Message], room: int) -> Lasting:
+    has_begun = any(m.role == "assistant" for m in messages)
+    share = _ATTACHMENTS if has_begun else _ATTACHMENTS_AT_FIRST
+    return whole.fitted(int(room * _NOTICES), int(room * share))
+
+
+def _compact(
+    messages: Sequence[Message], whole: Lasting, floor: int, room: int, summarise: Summarise
+) -> Compaction:
+    """At least the first `floor` messages are dropped."""
     # Reasoning is signed for the conversation as it was, so it can't stay after any change.
     messages = [m._replace(blocks=()) if m.role == "assistant" else m for m in messages]
     replies = [at for at, message in enumerate(messages) if message.role == "assistant"]
-    room = max(room - pack.HEADER, 0)
-    whole, share = Lasting.of(messages), _ATTACHMENTS if replies else _ATTACHMENTS_AT_FIRST
-    lasting = whole.fitted(int(room * _NOTICES), int(room * share))
-    work = max(room - lasting.size, 0)
+    lasting = _fitted(whole, messages, room)
+    work = max(room - pack.HEADER - lasting.size, 0)
 
     # A message can be shortened only by dropping it, with all before it, into the summary.
     cut = [(at, part) for at, part in lasting.parts if (at, part) not in whole.parts]
     gone = [at for at, part in whole.parts if (at, part) not in lasting.parts]
     gone += [at for at, image in whole.images if (at, image) not in lasting.images]
-    floor = max((at + 1 for at in gone if messages[at].role == "user"), default=0)
+    floor = max([floor, *(at + 1 for at in gone if messages[at].role == "user")])
     sizes = [0 if m.role == m.source == "user" else tokens.of_message(m) for m in messages]
     costs = list(sizes)  # without what is counted as lasting
     for at, _ in [*whole.parts, *whole.images]:

@@ -71,6 +71,12 @@ def lasting_part(message: Message) -> Part | None:
     return Part(PLAN, message.text) if states_a_plan(message) else None
 
 
+def has_cut_attachments(message: Message) -> bool:
+    parts = parse(message.text) if message.source == SUMMARY else ()
+    texts = (part.text for part in parts if part.name == ATTACHMENT)
+    return any(tokens.CUT in text or text.endswith(_LOST_IMAGE) for text in texts)
+
+
 class Lasting(NamedTuple):
     """L0, beyond what the kernel keeps. Each piece has the position of its message."""
 
@@ -98,6 +104,14 @@ class Lasting(NamedTuple):
     def size(self) -> int:
         images = sum(tokens.of_message(image) for _, image in self.images)
         return images + sum(part.size for _, part in self.parts)
+
+    def restored(self, attached: Sequence[Message], at: int) -> "Lasting":
+        """With the attachments that the summary at `at` carries as they first came."""
+        parts = [(n, part) for n, part in self.parts if (n, part.name) != (at, ATTACHMENT)]
+        present = {part.text for _, part in parts} | {image.text for _, image in self.images}
+        absent = [message for message in attached if message.text not in present]
+        texts = [(at, Part(ATTACHMENT, m.text)) for m in absent if not m.blocks]
+        return Lasting(texts + parts, [(at, m) for m in absent if m.blocks] + self.images)
 
     def fitted(self, for_notices: int, for_attachments: int) -> "Lasting":
         parts, images, data = list(self.parts), [], 0
