@@ -75,16 +75,26 @@ def address_for(provider: Provider, address: Address) -> Address:
     """A named provider's routes are known, so its address may come with or without `/v1`."""
     if provider.wire == "ollama":
         return address._replace(path=address.root.path.removesuffix("/api"))
-    if provider.name != COMPATIBLE and not address.path:
-        return address._replace(path="/v1")
-    return address
+    path = address.path
+    if provider.wire == "messages":
+        path = path.removesuffix("/messages").removesuffix("/v1") + "/v1"
+    elif provider.wire == "gemini":
+        path = path.removesuffix("/openai")  # its compatible endpoint, which older logs name
+        path += "" if re.search(r"/v1(alpha|beta)?$", path) else "/v1beta"
+    elif provider.name != COMPATIBLE:
+        path = path.removesuffix("/responses") or "/v1"
+    return address._replace(path=path)
 
 
 def usual_addresses(provider: Provider) -> list[Address]:
     host = os.environ.get("OLLAMA_HOST", "").strip().strip("\"'")
     if provider.name == OLLAMA and host:
         return [address_for(provider, _ollama_address(host))]
-    return [parse_address(url) for url in provider.addresses]
+    return [address_for(provider, parse_address(url)) for url in provider.addresses]
+
+
+def is_usual(provider: Provider, address: Address) -> bool:
+    return any(address.public == usual.public for usual in usual_addresses(provider))
 
 
 def _ollama_address(text: str) -> Address:

@@ -1,58 +1,64 @@
 """The Chat Completions wire, which OpenAI defined and most servers speak."""
 
-import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from rx.core.events import Json, ToolSpec, Usage
+from rx.core.events import Json
 from rx.models.assembly import CallAssembler
 from rx.models.draft import Draft, refuse_too_many
 from rx.models.failures import Failure, from_error
 from rx.models.proposals import propose
-from rx.models.providers import provider_named
-from rx.models.spec import Spec
-from rx.models.streams import peek, server_sent_events, whole_body
-from rx.models.values import as_count, as_object, as_objects, as_text, encode, parse_or_none
-from rx.models.wire import WireCall, function_tools, output_limit, returned_reasoning, sampling
+from rx.models.spec import Spec, provider_of
+from rx.models.streams import json_events
+from rx.models.values import as_object, as_objects, as_text, encode
+from rx.models.wire import (
+    Input,
+    Preamble,
+    WireCall,
+    data_url,
+    function_tools,
+    output_limit,
+    returned_reasoning,
+    sampling,
+    system_message,
+    with_images_last,
+)
 
-# Gemini refuses a call with no signature, and documents this one for another model's calls.
-_UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}
 _CUT_OFF = ("length", "max_tokens", "model_length")
 _REFUSED = ("content_filter", "refusal", "safety")
 _BROKEN = ("abort", "error", "malformed_function_call", "insufficient_system_resource")
 
 
 class ChatCompletions:
-    route = "/chat/completions"
+    history_field = "messages"
 
-    def settings(self, spec: Spec, tools: Sequence[ToolSpec]) -> Json:
-        quirks = provider_named(spec.provider).quirks
+    def route(self, spec: Spec) -> tuple[str, ...]:
+        return ("/chat/completions",)
+
+    def settings(self, spec: Spec, preamble: Preamble) -> Json:
+        quirks = provider_of(spec).quirks
         body: Json = {"model": spec.name, "stream": True, "stream_options": {"include_usage": True}}
         if limit := output_limit(spec):
             body[quirks.limit_field] = limit
-        effort, restricted = spec.effort, quirks.models_without_reasoning_beside_tools
-        if tools and restricted and re.match(restricted, spec.name):
-            effort = effort or "none"
-        if effort:
+        if effort := spec.effort:
             nested = quirks.effort_field == "reasoning"
             body[quirks.effort_field] = {"effort": effort} if nested else effort
         quiet = spec.tool_mode == "envelope" or not quirks.thinks_unasked
         if quirks.template_switches_thinking and (effort or quiet):
             body["chat_template_kwargs"] = {"enable_thinking": bool(effort)}
-        return body | sampling(spec) | function_tools(tools)
+        if (start := quirks.models_that_cache_on_request) and spec.name.startswith(start):
+            body["cache_control"] = {"type": "ephemeral"}
+        body |= sampling(spec) | function_tools(preamble.tools)
+        return body | {"messages": system_message(preamble.system)}
 
     def constraint(self, schema: Json) -> Json:
         # llama-server ignores the flat form, with `schema` beside `type`.
         nested = {"name": "action", "schema": schema}
         return {"response_format": {"type": "json_schema", "json_schema": nested}}
 
-    def assistant(
-        self, spec: Spec, text: str, calls: Sequence[WireCall], blocks: Sequence[Json]
-    ) -> Json:
+    def reply(self, text: str, calls: Sequence[WireCall], blocks: Sequence[Json]) -> list[Json]:
         message: Json = {"role": "assistant", "content": text or None, **returned_reasoning(blocks)}
         extras = {b["call"]: b["content"] for b in blocks if b.get("type") == "extra_content"}
-        if provider_named(spec.provider).quirks.signs_calls:
-            extras.setdefault(0, _UNSIGNED)
         for position, call in enumerate(calls):
             function = {"name": call.name, "arguments": encode(call.args).decode()}
             extra = {"extra_content": extras[position]} if position in extras else {}
@@ -61,18 +67,23 @@ class ChatCompletions:
         for block in blocks:
             if block.get("type") == "reasoning_details":
                 message["reasoning_details"] = block["details"]
-        return message
+        return [message]
 
-    def result(self, call: WireCall, text: str) -> Json:
-        return {"role": "tool", "tool_call_id": call.id, "content": text}
+    def turn(self, spec: Spec, inputs: Sequence[Input]) -> list[Json]:
+        return [
+            {"role": "tool", "tool_call_id": given.call.id, "content": given.text}
+            if given.call
+            else {"role": "user", "content": _content(given)}
+            for given in with_images_last(inputs)
+        ]
 
     def read(self, chunks: Iterable[bytes], draft: Draft, tools: Collection[str]) -> None:
         assembler, finish = CallAssembler(tools), ""
         details: list[Json] = []
         try:
-            for event in _events(chunks):
+            for event in json_events(chunks, whole="choices"):
                 if usage := as_object(event.get("usage")):
-                    draft.usage = _usage(usage)
+                    _take_usage(usage, draft)
                 for choice in as_objects(event.get("choices"))[:1]:
                     if choice.get("error"):
                         raise from_error(choice)
@@ -99,34 +110,15 @@ class ChatCompletions:
                 draft.blocks.append(block)
 
 
-def _events(chunks: Iterable[bytes]) -> Iterator[Json]:
-    opening, chunks = peek(chunks)
-    if opening in (b"{", b"["):  # the server did not stream
-        events: Iterable[tuple[bytes, bytes]] = [(b"", whole_body(chunks))]
-    else:
-        events = server_sent_events(chunks)
-    for name, data in events:
-        if data.strip() == b"[DONE]":
-            return
-        if name not in (b"", b"message", b"error") or not data.strip():
-            continue
-        event = parse_or_none(data)
-        if name == b"error":
-            raise from_error(event or {"message": data.decode(errors="replace")})
-        if event is None:
-            # Skipping it could drop the middle of a call, and leave the rest valid.
-            raise Failure("stream", f"an event is not JSON: {data.decode(errors='replace')}")
-        if not isinstance(event, dict) or event.get("error") or event.get("object") == "error":
-            raise from_error(event)
-        if opening == b"{" and "choices" not in event:
-            raise Failure("not_api", f"this is no chat reply: {data.decode(errors='replace')}")
-        yield event
+def _content(given: Input) -> str | list[Json]:
+    images = [{"type": "image_url", "image_url": {"url": data_url(i)}} for i in given.images]
+    return [{"type": "text", "text": given.text}, *images] if images else given.text
 
 
 def _take_delta(delta: Json, draft: Draft, assembler: CallAssembler, details: list[Json]) -> None:
     # Some servers send the same reasoning under both names.
     field = "reasoning_content" if delta.get("reasoning_content") else "reasoning"
-    draft.add_reasoning(field, as_text(delta.get(field)))
+    draft.add_reasoning(as_text(delta.get(field)), field)
     draft.add_text(_text(delta.get("content")) or as_text(delta.get("refusal")))
     for fragment in as_objects(delta.get("tool_calls")):
         assembler.add(fragment)
@@ -153,11 +145,15 @@ def _add_detail(details: list[Json], piece: Json) -> None:
         details.append(piece)
 
 
-def _usage(counts: Json) -> Usage:
-    usage = Usage(
-        input_tokens=as_count(counts.get("prompt_tokens")),
-        output_tokens=as_count(counts.get("completion_tokens")),
+def _take_usage(counts: Json, draft: Draft) -> None:
+    read, written = (as_object(counts.get(f"{k}_tokens_details")) for k in ("prompt", "completion"))
+    draft.set_usage(
+        counts.get("prompt_tokens"),
+        counts.get("completion_tokens"),
+        cached_tokens=read.get("cached_tokens"),
+        cache_write_tokens=read.get("cache_write_tokens"),
+        reasoning_tokens=written.get("reasoning_tokens"),
     )
-    if cached := as_count(as_object(counts.get("prompt_tokens_details")).get("cached_tokens")):
-        usage["cached_tokens"] = cached
-    return usage
+
+
+WIRE = ChatCompletions()

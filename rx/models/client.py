@@ -11,7 +11,7 @@ from rx.models import envelope
 from rx.models.draft import Draft, Rambling, refuse_too_many
 from rx.models.endpoint import Endpoint
 from rx.models.explain import cause, explain
-from rx.models.failures import Failure
+from rx.models.failures import Failure, blaming_images
 from rx.models.proposals import calls_in_text
 from rx.models.retry import RetryPolicy
 from rx.models.transcript import Transcript
@@ -24,10 +24,16 @@ WhyDead = Callable[[], str | None]
 class HttpModel:
     """`why_dead` tells why a server that rx started has ended: no wait would bring it back."""
 
-    def __init__(self, endpoint: Endpoint, why_dead: WhyDead | None = None) -> None:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        why_dead: WhyDead | None = None,
+        say: Callable[[str], None] = lambda text: None,
+    ) -> None:
         self._endpoint, self._why_dead, self._retries = endpoint, why_dead, RetryPolicy()
         self._transcript: Transcript | None = None
         self._wait_s: float | None = None
+        self._say, self._said = say, set[str]()
 
     def reply(self, request: Request, on_delta: OnDelta) -> ModelReplied | ModelFailed:
         # The wait comes here, so that the failure is in the log and on the screen while it lasts.
@@ -42,7 +48,8 @@ class HttpModel:
             self._ask(transcript, body, draft, tools)
             replied = _replied(transcript, draft, tools, started)
         except Failure as failure:
-            return self._failed(transcript, failure, started)
+            blamed = blaming_images(failure) if transcript.has_images else failure
+            return self._failed(transcript, blamed, started)
         if replied.text and draft.text_shown_as != "text":
             on_delta("text", replied.text)
         self._retries.succeeded()
@@ -55,12 +62,15 @@ class HttpModel:
             transcript = Transcript(request)
         body = transcript.body(request)
         self._transcript = transcript
+        for reason in transcript.unseen - self._said:
+            self._said.add(reason)
+            self._say(f"An image is left out: {reason}. The model is told so, and goes on.")
         return transcript, body
 
     def _ask(
         self, transcript: Transcript, body: bytes, draft: Draft, tools: Collection[str]
     ) -> None:
-        url = self._endpoint.address.url(transcript.wire.route)
+        url = self._endpoint.address.url(*transcript.wire.route(transcript.spec))
         silence_s = HOSTED_SILENCE_S if transcript.provider.hosted else None
         try:
             with self._endpoint.stream(url, body, silence_s) as chunks:
@@ -102,6 +112,8 @@ def _replied(
     elif not calls and (calls := calls_in_text(text, tools)):
         text = ""
     refuse_too_many(len(calls))
+    # Blocks describe the reply as it came, and mean nothing without a word or a call.
+    keeps_blocks = draft.calls or (text.strip() and text == draft.text)
     return ModelReplied(
         transcript.spec.provider,
         transcript.spec.name,
@@ -111,19 +123,21 @@ def _replied(
         calls,
         draft.cut_off,
         reasoning,
-        [] if draft.cut_off or transcript.enveloped else _blocks(transcript, draft),
+        _blocks(transcript, draft) if keeps_blocks else [],
         _ms(draft.first_token_at - started) if draft.first_token_at else None,
     )
 
 
 def _blocks(transcript: Transcript, draft: Draft) -> list[Json]:
     """What the model needs back to go on, marked so that no other model is sent it."""
+    if draft.cut_off or transcript.enveloped:
+        return []
     blocks = draft.blocks
     if draft.reasoning_field and draft.calls and transcript.provider.quirks.takes_reasoning_back:
         blocks.append(
             {"type": "reasoning", "field": draft.reasoning_field, "text": draft.reasoning}
         )
-    return [{**b, "model": transcript.spec.name} for b in blocks if not why_unloggable(b)]
+    return [] if why_unloggable(blocks) else [{**b, "model": transcript.spec.name} for b in blocks]
 
 
 def _ms(seconds: float) -> int:

@@ -8,21 +8,24 @@ from rx.core.errors import ModelUnavailable, UsageError
 from rx.core.events import Json
 from rx.core.ports import Adviser, Model
 from rx.core.prompt import Request
-from rx.models.addresses import Address, parse_address
+from rx.models.addresses import Address, is_usual, parse_address
 from rx.models.choice import ModelChoice
 from rx.models.client import HttpModel
 from rx.models.discovery import usable_ollama_models
 from rx.models.endpoint import Endpoint, key_in
 from rx.models.explain import explain
-from rx.models.fallback import EnvelopeFallback
-from rx.models.probes import Facts, Prober
-from rx.models.providers import COMPATIBLE, EMBEDDED, OLLAMA
+from rx.models.facts import Facts
+from rx.models.fallback import Concessions
+from rx.models.probes import Prober
+from rx.models.providers import COMPATIBLE, EMBEDDED, OLLAMA, provider_named
 from rx.models.resolve import Target, resolve
-from rx.models.spec import Spec, spec_of
+from rx.models.spec import Spec, provider_of, spec_of
 from rx.models.transcript import Transcript
 
 OLLAMA_WINDOW = 16384  # Ollama's own default, 4,096, is too small for an agent
 _EFFORTS = ("low", "medium", "high")
+_LEARNT = ("can_think", "thinks_by_budget", "max_output_tokens", "can_see")
+_REASONING_WIRES = ("responses", "messages", "gemini")  # a new model there is taken to reason
 Say = Callable[[str], None]
 
 
@@ -54,7 +57,7 @@ def open_model(
             spec, model = _open_server(target, target.address, choice, before, say, stack)
         else:
             spec, model = _open_embedded(target, choice, before, say, stack)
-        yield Connection(spec.as_json(), model, (EnvelopeFallback(),))
+        yield Connection(spec.as_json(), model, (Concessions(),))
 
 
 def _validate(choice: ModelChoice) -> None:
@@ -77,36 +80,41 @@ def _open_server(
     stack: contextlib.ExitStack,
 ) -> tuple[Spec, Model]:
     provider, key = target.provider, key_in(target.key_env)
-    if provider.hosted and not key and address.public in provider.addresses:
+    if provider.hosted and target.key_env and not key and is_usual(provider, address):
         raise UsageError(f"{provider.name} needs a key. Set {target.key_env}.")
-    endpoint = stack.enter_context(Endpoint(address, key))
+    endpoint = stack.enter_context(Endpoint(address, key, provider))
     prober = Prober(endpoint, say)
-    spec = Spec(provider.name, target.name or "", address.public, target.key_env)
+    spec = Spec(
+        provider.name, target.name or "", address.public, target.key_env, like=provider.like
+    )
     if not spec.name:
         usual = before.name if before and before.provider == spec.provider else None
         spec = spec._replace(name=_served_name(spec, usual, prober, endpoint))
     if target.discovered or not target.name:
         server = "the server" if provider.name == COMPATIBLE else provider.name
         say(f"Using {spec.name}, on {server} at {spec.base_url}.")
-    facts = Facts() if provider.hosted else prober.facts(spec.provider, spec.name)
-    if facts.is_ollama and provider.name != OLLAMA:
+    facts = prober.facts(spec.provider, spec.name)
+    if facts.is_ollama and provider.kind != OLLAMA:
         say(f"This is Ollama, whose /v1 cuts long prompts silently. Prefer -m ollama:{spec.name}.")
-    return _fit(_with_settings(spec, choice, before), facts, say), HttpModel(endpoint)
+    if choice.effort and facts.can_think is False and provider.wire != "chat_completions":
+        say(f"{spec.name} does not reason, so --effort changes nothing.")
+    is_known = before and before.context_window and _is_same_model(before, spec)
+    if is_known and prober.failure and not facts.window:
+        facts = Facts()  # what the server said earlier is better than a guess from the name
+    return _fit(_with_settings(spec, choice, before), facts, say), HttpModel(endpoint, say=say)
 
 
 def _served_name(spec: Spec, usual: str | None, prober: Prober, endpoint: Endpoint) -> str:
-    if spec.provider == OLLAMA:
-        names = usable_ollama_models(prober)
-    else:
-        names = [model.name for model in prober.models()]
+    is_ollama = provider_of(spec).kind == OLLAMA
+    names = usable_ollama_models(prober) if is_ollama else [m.name for m in prober.models()]
     if usual and (usual in names or not names):
         return usual
     if names:
         return names[0]
     failure = prober.failure
-    if failure and (prober.unreachable or failure.kind == "auth" or spec.provider == OLLAMA):
+    if failure and (prober.unreachable or failure.kind == "auth" or is_ollama):
         raise ModelUnavailable(explain(failure, spec._replace(name="NAME"), endpoint))
-    if spec.provider == OLLAMA:
+    if is_ollama:
         raise ModelUnavailable(
             f"Ollama at {spec.base_url} has no chat model. Fetch one with `ollama pull NAME`."
         )
@@ -130,17 +138,23 @@ def _open_embedded(
     # The engine is known to be there, and a wrong guess would lose the tools: wait longer.
     facts = Prober(endpoint, say, timeout_s=60).facts(EMBEDDED, local.name)
     spec = _fit(spec, facts._replace(window=engine.context_window), say)
-    return spec, HttpModel(endpoint, engine.failure)
+    return spec, HttpModel(endpoint, engine.failure, say)
+
+
+def _is_same_model(one: Spec, other: Spec) -> bool:
+    return (one.provider, one.name) == (other.provider, other.name)
 
 
 def _with_settings(spec: Spec, choice: ModelChoice, before: Spec | None) -> Spec:
-    if before and (before.provider, before.name) == (spec.provider, spec.name):
-        spec = before._replace(base_url=spec.base_url, key_env=spec.key_env)
+    if before and _is_same_model(before, spec):
+        spec = before._replace(base_url=spec.base_url, key_env=spec.key_env, like=spec.like)
+    elif before:
+        spec = spec._replace(effort=before.effort, seed=before.seed)
     if choice.tool_mode != "auto":
         spec = spec._replace(tool_mode=choice.tool_mode, auto_tool_mode=False)
     if choice.context_window:
         spec = spec._replace(context_window=choice.context_window, auto_window=False)
-    return spec._replace(effort=choice.effort or (before.effort if before else None))
+    return spec._replace(effort=choice.effort or spec.effort)
 
 
 def _fit(spec: Spec, facts: Facts, say: Say) -> Spec:
@@ -150,14 +164,23 @@ def _fit(spec: Spec, facts: Facts, say: Say) -> Spec:
             spec = spec._replace(tool_mode="envelope")
         else:
             say(f"The server says that {spec.name} has no tool calls. Try --tool-mode envelope.")
-    window = spec.context_window
-    if spec.auto_window and spec.provider == OLLAMA:
-        window = facts.preferred_window or window or OLLAMA_WINDOW
+    row = provider_named(spec.provider)
+    if row.wire in _REASONING_WIRES and facts.can_think is None and facts != Facts():
+        facts = facts._replace(can_think=True)
+    known = {name: value for name in _LEARNT if (value := getattr(facts, name)) is not None}
+    if facts != Facts():
+        known["self_hosted"] = row.hosted and facts.self_hosted
+    return spec._replace(context_window=_window(spec, facts, say), **known)
+
+
+def _window(spec: Spec, facts: Facts, say: Say) -> int | None:
+    row, window = provider_named(spec.provider), spec.context_window
+    if spec.auto_window and row.kind == OLLAMA:
+        window = row.context_window or facts.preferred_window or window or OLLAMA_WINDOW
     elif spec.auto_window:
-        window = facts.window or window
+        window = row.context_window or facts.preferred_window or facts.window or window
     if window and facts.window and window > facts.window:
         if not spec.auto_window:
             say(f"The window of {spec.name} holds only {facts.window:,} tokens.")
-        window = facts.window
-    can_think = spec.can_think if facts.can_think is None else facts.can_think
-    return spec._replace(context_window=window, can_think=can_think)
+        return facts.window
+    return window

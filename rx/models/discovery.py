@@ -40,8 +40,9 @@ def offers() -> list[Offer]:
             found.append(Offer(label, name if bare else f"{provider.name}:{name}", address.public))
     for provider in PROVIDERS.list():
         if provider.hosted and os.environ.get(provider.key_env or "", "").strip():
-            label = f"{provider.default_model}, in {provider.name}'s cloud ({provider.key_env})"
-            found.append(Offer(label, f"{provider.name}:{provider.default_model}"))
+            name = provider.default_model or ""
+            label = f"{name or 'a model'}, in {provider.name}'s cloud ({provider.key_env})"
+            found.append(Offer(label, f"{provider.name}:{name}".removesuffix(":")))
     if fetch.engine_installed():
         name, size = fetch.default_offer()
         download = f"a download of {size / 1e9:.1f} GB" if size else "already downloaded"
@@ -56,9 +57,9 @@ def discovery_addresses(providers: Sequence[Provider]) -> list[Address]:
         return []
     if setting:
         return [parse_address(url, "RX_DISCOVER") for url in setting.split(",") if url.strip()]
-    own = [provider for provider in providers if not provider.hosted]
-    own.sort(key=lambda provider: provider.name == COMPATIBLE)
-    return [address for provider in own for address in usual_addresses(provider)]
+    # One from the config may be anywhere, and is used only where it is named.
+    own = [provider for provider in providers if not (provider.hosted or provider.like)]
+    return list(dict.fromkeys(address for row in own for address in usual_addresses(row)))
 
 
 def running_servers(
@@ -99,10 +100,8 @@ def _identify(address: Address, say: Callable[[str], None] | None = None) -> Ser
         if not (listed or prober.loading):
             return None
     owner = listed[0].owner if listed else ""
-    known = (
-        owner in PROVIDERS and not PROVIDERS.get(owner).hosted and owner not in (EMBEDDED, OLLAMA)
-    )
-    return Server(PROVIDERS.get(owner if known else COMPATIBLE), address, [m.name for m in listed])
+    known = next((row for row in PROVIDERS.list() if owner and row.owner == owner), None)
+    return Server(known or PROVIDERS.get(COMPATIBLE), address, [m.name for m in listed])
 
 
 def usable_ollama_models(prober: Prober) -> list[str]:

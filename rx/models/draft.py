@@ -1,11 +1,12 @@
 """A reply while it streams. Every wire fills one, and the limits on a reply hold here."""
 
 import time
+from typing import cast
 
 from rx.core.events import Json, ProposedCall, Usage
 from rx.core.ports import DeltaKind, OnDelta
 from rx.models.failures import Failure
-from rx.models.values import scrub
+from rx.models.values import as_count, scrub
 
 MAX_REPLY_CHARS = 16 << 20
 MAX_CALLS = 256
@@ -47,11 +48,22 @@ class Draft:
         if self._envelope and len(self._text) % 32 == 0 and _is_a_loop(self._text):
             raise Rambling
 
-    def add_reasoning(self, field: str, piece: str) -> None:
+    def add_reasoning(self, piece: str, field: str = "") -> None:
+        """`field` is where it came, on a wire that takes reasoning back as plain text."""
         if piece:
             self.reasoning_field = field
             self._reasoning.append(piece)
             self.show("reasoning", piece)
+
+    def add_call(self, call: ProposedCall) -> None:
+        self.calls.append(call)
+        refuse_too_many(len(self.calls))
+
+    def set_usage(self, read: object, written: object, **shares: object) -> None:
+        """`read` is the whole prompt and `written` the whole reply; `shares` are parts of them."""
+        known = {name: count for name, count in shares.items() if as_count(count)}
+        totals = {"input_tokens": as_count(read), "output_tokens": as_count(written)}
+        self.usage = cast(Usage, totals | known)
 
     def show(self, kind: DeltaKind, piece: str) -> None:
         self.count(len(piece))

@@ -16,6 +16,7 @@ from rx.host.environment import provider_keys
 from rx.models.addresses import Address
 from rx.models.failures import Failure, from_response
 from rx.models.network import httpx, open_transport
+from rx.models.providers import COMPATIBLE, Provider, provider_named
 from rx.models.values import encode, parse
 from rx.models.watchdog import Watchdog
 
@@ -67,13 +68,23 @@ class Stream:
 
 
 class Endpoint:
-    def __init__(self, address: Address, key: str | None = None) -> None:
-        self.address = address
+    def __init__(
+        self, address: Address, key: str | None = None, provider: Provider | None = None
+    ) -> None:
+        """`provider` decides the headers; without one they are those of Chat Completions."""
+        self.address, self.provider = address, provider or provider_named(COMPATIBLE)
+        quirks = self.provider.quirks
         self._headers = {"User-Agent": f"rx/{__version__}", "Content-Type": "application/json"}
         login = address.login if ":" in address.login else f"{address.login}:"
         basic = base64.b64encode(login.encode()).decode() if address.login else ""
-        if basic or key:
-            self._headers["Authorization"] = f"Basic {basic}" if basic else f"Bearer {key}"
+        if key and quirks.key_header.lower() == "authorization":
+            self._headers["Authorization"] = f"Bearer {key}"
+        elif key:
+            self._headers[quirks.key_header] = key
+        if basic:
+            self._headers["Authorization"] = f"Basic {basic}"
+        if quirks.api_version:
+            self._headers["anthropic-version"] = quirks.api_version
         others = (os.environ.get(variable, "").strip() for variable in provider_keys())
         self.secrets = [key or "", basic, *address.secrets, *others]
         self._watchdog = Watchdog()

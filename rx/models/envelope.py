@@ -12,6 +12,10 @@ from rx.models.proposals import actions_in, call_of, faulty, unfenced
 from rx.models.values import as_object, as_text, scrub
 
 _FORM = '{"tool": "NAME", "args": {...}}'
+_BOUNDS = {
+    *("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"),
+    *("minLength", "maxLength", "minItems", "maxItems"),
+}
 
 # A small model copies the shape of an example, so each way of starting a goal has one.
 _EXAMPLES: dict[str, list[tuple[str, Json, str]]] = {
@@ -82,14 +86,29 @@ def goal_text(goal: str) -> str:
 
 
 def action_schema(tools: Sequence[ToolSpec], *, union: bool) -> Json:
-    if not union:
-        return _action_of({"enum": [tool["name"] for tool in tools]}, {"type": "object"})
-    actions = []
-    for position, tool in enumerate(tools):
-        parameters = _moved(tool["parameters"], f"#/anyOf/{position}/properties/args")
-        closed = {"additionalProperties": False} if "properties" in parameters else {}
-        actions.append(_action_of({"enum": [tool["name"]]}, closed | parameters))
-    return {"anyOf": actions}
+    names = [tool["name"] for tool in tools]
+    if not union:  # a cloud wants one object at the root, and some refuse bounds
+        forms = [_closed(t, f"#/properties/args/anyOf/{n}") for n, t in enumerate(tools)]
+        return _action_of({"enum": names}, {"anyOf": _unbounded(forms)})
+    forms = [_closed(t, f"#/anyOf/{n}/properties/args") for n, t in enumerate(tools)]
+    return {"anyOf": [_action_of({"enum": [n]}, f) for n, f in zip(names, forms, strict=True)]}
+
+
+def _closed(tool: ToolSpec, root: str) -> Json:
+    parameters: Json = _moved(tool["parameters"], root)
+    return ({"additionalProperties": False} if "properties" in parameters else {}) | parameters
+
+
+def _unbounded(schema: Any) -> Any:
+    if isinstance(schema, list):
+        return [_unbounded(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    return {
+        key: _unbounded(value)
+        for key, value in schema.items()
+        if not (key in _BOUNDS and isinstance(value, int | float))
+    }
 
 
 def _action_of(name: Json, args: Json) -> Json:

@@ -1,35 +1,41 @@
 """Why a request gave no reply: what a server said, sorted by what can be done about it."""
 
 import html
-import math
 import re
-import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from rx.models.resets import reset_in_error, reset_in_headers, retry_after_s
 from rx.models.values import as_count, as_object, as_text, encode, parse_or_none, scrub
 
 _MAX_MESSAGE_CHARS = 400
 _OVERFLOW = (
-    r"context_length_exceeded|exceed_context_size|context (length|size|window)|prompt is too long"
-    r"|maximum (model|allowed) length|input token count"
+    r"context_length_exceeded|exceed_context_size|context (length|size|window|limit)"
+    r"|prompt is too long|maximum (model|allowed) length|input token count"
 )
 _QUOTA = (
     r"insufficient_quota|billing_not_active|credit balance|insufficient credits|quotaid[^,]*perday"
-    r"|spend(ing)? (limit|cap)|api usage limits"
+    r"|spend(ing)?[ _](limit|cap)|api usage limits"
 )
 _NO_TOOLS = (
     r"not support (tool|function)|enable-auto-tool-choice|tool-call-parser|requires --jinja"
     r"|support tool use|unsupported param(eter)?: '?tools"
     r"|(tools|tool use|tool calling|function calling)\W? (is |are )?not (supported|enabled)"
 )
+_SIGNATURE = (
+    r"signature.{0,40}thinking|thought[ _]signature|thinking`? blocks?|encrypted[ _]content"
+)
+_IMAGE = r"(?i)image|vision|multi-?modal|mmproj|only 'text' content"
 _STATUS_OF_ERROR_TYPE = {
+    "invalid_prompt": 400,
     "invalid_request_error": 400,
     "authentication_error": 401,
     "invalid_api_key": 401,
+    "billing_error": 402,
     "permission_error": 403,
     "not_found_error": 404,
     "model_not_found": 404,
+    "request_too_large": 413,
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
     "overloaded_error": 529,
@@ -61,8 +67,10 @@ def from_response(status: int, headers: Mapping[str, str], body: bytes) -> Failu
     else:
         kind = "not_api" if status < 400 else _kind(status, text)
         failure = Failure(kind, text or "no message", status)
-    if (wait_s := _retry_after_s(headers)) is not None:
+    if (wait_s := retry_after_s(headers)) is not None:
         failure.wait_s = wait_s
+    elif failure.kind == "rate_limit" and failure.wait_s is None:
+        failure.wait_s = reset_in_headers(headers)
     if headers.get("x-should-retry") in ("true", "false") and failure.kind != "overflow":
         failure.transient = headers["x-should-retry"] == "true"
     return failure
@@ -81,8 +89,16 @@ def from_error(document: Any, status: int = 200) -> Failure:
     if upstream := as_text(as_object(error.get("metadata")).get("raw")):
         message = f"{message}: {upstream}"
     failure = Failure(_kind(status if status >= 400 else _implied(error), whole), message, status)
-    if delay := re.search(r'"retryDelay":"(\d{1,9}(\.\d+)?)s"', whole):
-        failure.wait_s = float(delay[1])
+    if failure.kind != "quota":  # Gemini names a delay even when the day's quota is gone
+        failure.wait_s = reset_in_error(whole)
+    return failure
+
+
+def blaming_images(failure: Failure) -> Failure:
+    """For a request that held images: they are the cause if the server's message is about them."""
+    may_be = failure.kind in ("bad_request", "not_found", "server")
+    if may_be and re.search(_IMAGE, failure.message):
+        return Failure("image", failure.message, failure.status)
     return failure
 
 
@@ -90,6 +106,8 @@ def _implied(error: Mapping[str, Any]) -> int:
     code = as_count(error.get("code")) or 0
     if 400 <= code < 600:
         return code
+    if re.search(r"image|policy", as_text(error.get("code"))):
+        return 400
     by_type = _STATUS_OF_ERROR_TYPE.get(as_text(error.get("type")), 500)
     return _STATUS_OF_ERROR_TYPE.get(as_text(error.get("code")), by_type)
 
@@ -102,6 +120,8 @@ def _kind(status: int, text: str) -> str:
         return "overflow"
     if re.search(_NO_TOOLS, text):
         return "no_tools"
+    if status == 400 and re.search(_SIGNATURE, text):
+        return "signature"
     if status in (401, 403) or (status == 400 and re.search(r"api[ _]key", text)):
         return "auth"
     if status in (502, 503, 504, 529):
@@ -109,25 +129,6 @@ def _kind(status: int, text: str) -> str:
     if status >= 500 or status in (408, 409):
         return "server"
     return {404: "not_found", 407: "proxy", 429: "rate_limit"}.get(status, "bad_request")
-
-
-def _retry_after_s(headers: Mapping[str, str]) -> float | None:
-    for name, unit_s in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
-        try:
-            seconds = float(headers.get(name, "")) * unit_s
-        except ValueError:
-            continue
-        if math.isfinite(seconds) and seconds >= 0:
-            return seconds
-    if "retry-after" not in headers:
-        return None
-    from email.utils import mktime_tz, parsedate_tz
-
-    try:
-        date = parsedate_tz(headers["retry-after"])
-        return max(0.0, mktime_tz(date) - time.time()) if date else None
-    except (ValueError, OverflowError):
-        return None
 
 
 def _page_text(page: str) -> str:

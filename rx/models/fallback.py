@@ -1,17 +1,45 @@
-"""In `auto` mode, a server that refuses tools gets the same request again in envelope mode."""
+"""A request that was refused for something that rx can do without is made again without it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from rx.core.events import Payload
+from rx.core.events import ContextCompacted, Payload, RunConfigured
+from rx.core.history import History
 from rx.core.state import State
+from rx.models.sight import image_digest, images_in, why_unseen
+from rx.models.spec import Spec, spec_of
 
 
-class EnvelopeFallback:
+class Concessions:
+    """Gives up native tool calls in `auto` mode, images, or reasoning that is no longer valid."""
+
     def advise(self, state: State) -> Sequence[Payload]:
-        settings = state.settings
-        if not (settings and state.failure and state.failure.kind == "no_tools"):
+        settings, history = state.settings, state.history
+        if not (settings and state.failure):
             return ()
-        if not settings.model.get("auto_tool_mode") or settings.model["tool_mode"] == "envelope":
-            return ()
-        return (replace(settings, model={**settings.model, "tool_mode": "envelope"}),)
+        spec = spec_of(settings.model)
+        match state.failure.kind:
+            case "no_tools" if spec.auto_tool_mode and spec.tool_mode == "native":
+                return (_changed(settings, tool_mode="envelope"),)
+            case "image" if suspects := _newest_images(history, spec):
+                return (_changed(settings, refused_images=[*spec.refused_images, *suspects]),)
+            case "signature" if any(m.role == "assistant" and m.blocks for m in history.messages()):
+                return (ContextCompacted(drop_blocks=True),)
+        return ()
+
+
+def _changed(settings: RunConfigured, **fields: object) -> RunConfigured:
+    return replace(settings, model=settings.model | fields)
+
+
+def _newest_images(history: History, spec: Spec) -> list[str]:
+    """Those since the last reply, which no server has accepted yet; else all that are sent."""
+    digests: list[str] = []
+    is_new = True
+    for message in history.newest_first():
+        if message.role == "assistant" and is_new:
+            if digests:
+                break
+            is_new = False
+        digests += [image_digest(i) for i in images_in(message) if not why_unseen(i, spec)]
+    return digests

@@ -2,20 +2,33 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
-from rx.core.events import Json, ToolSpec, Usage
-from rx.models.draft import Draft, refuse_too_many
+from rx.core.events import Json
+from rx.models.draft import Draft
 from rx.models.failures import Failure, from_error
 from rx.models.proposals import propose
 from rx.models.spec import Spec
 from rx.models.streams import lines, peek
-from rx.models.values import as_count, as_object, as_objects, as_text, encode, parse_or_none
-from rx.models.wire import WireCall, function_tools, output_limit, returned_reasoning, sampling
+from rx.models.values import as_object, as_objects, as_text, encode, parse_or_none
+from rx.models.wire import (
+    Input,
+    Preamble,
+    WireCall,
+    function_tools,
+    output_limit,
+    returned_reasoning,
+    sampling,
+    system_message,
+    with_images_last,
+)
 
 
 class OllamaChat:
-    route = "/api/chat"
+    history_field = "messages"
 
-    def settings(self, spec: Spec, tools: Sequence[ToolSpec]) -> Json:
+    def route(self, spec: Spec) -> tuple[str, ...]:
+        return ("/api/chat",)
+
+    def settings(self, spec: Spec, preamble: Preamble) -> Json:
         options = {"num_ctx": spec.context_window, "num_predict": output_limit(spec)}
         body: Json = {
             "model": spec.name,
@@ -27,24 +40,22 @@ class OllamaChat:
         }
         if spec.can_think and (spec.effort or spec.tool_mode == "envelope"):
             body["think"] = spec.effort or False
-        return body | function_tools(tools)
+        return body | function_tools(preamble.tools) | {"messages": system_message(preamble.system)}
 
     def constraint(self, schema: Json) -> Json:
         return {"format": schema}
 
-    def assistant(
-        self, spec: Spec, text: str, calls: Sequence[WireCall], blocks: Sequence[Json]
-    ) -> Json:
+    def reply(self, text: str, calls: Sequence[WireCall], blocks: Sequence[Json]) -> list[Json]:
         message: Json = {"role": "assistant", "content": text, **returned_reasoning(blocks)}
         if calls:
             message["tool_calls"] = [
                 {"id": call.id, "function": {"name": call.name, "arguments": call.args}}
                 for call in calls
             ]
-        return message
+        return [message]
 
-    def result(self, call: WireCall, text: str) -> Json:
-        return {"role": "tool", "tool_name": call.name, "tool_call_id": call.id, "content": text}
+    def turn(self, spec: Spec, inputs: Sequence[Input]) -> list[Json]:
+        return [_message(given) for given in with_images_last(inputs)]
 
     def read(self, chunks: Iterable[bytes], draft: Draft, tools: Collection[str]) -> None:
         for line in filter(bytes.strip, lines(peek(chunks)[1])):
@@ -56,21 +67,28 @@ class OllamaChat:
             _take_message(as_object(event.get("message")), draft)
             if event.get("done") is True:
                 draft.cut_off = event.get("done_reason") == "length"
-                draft.usage = Usage(
-                    input_tokens=as_count(event.get("prompt_eval_count")),
-                    output_tokens=as_count(event.get("eval_count")),
-                )
+                draft.set_usage(event.get("prompt_eval_count"), event.get("eval_count"))
                 return
         raise Failure("stream", "the reply ended early (no finish reason)")
 
 
+def _message(given: Input) -> Json:
+    if call := given.call:
+        naming = {"tool_name": call.name, "tool_call_id": call.id}
+        return {"role": "tool", **naming, "content": given.text}
+    images = {"images": [image["data"] for image in given.images]} if given.images else {}
+    return {"role": "user", **images, "content": given.text}
+
+
 def _take_message(message: Json, draft: Draft) -> None:
-    draft.add_reasoning("thinking", as_text(message.get("thinking")))
+    draft.add_reasoning(as_text(message.get("thinking")), "thinking")
     draft.add_text(as_text(message.get("content")))
     for entry in as_objects(message.get("tool_calls")):
         function = as_object(entry.get("function"))
         name, wire_id = as_text(function.get("name")), as_text(entry.get("id"))
         call = propose(name, function.get("arguments"), wire_id)
-        draft.calls.append(call)
-        refuse_too_many(len(draft.calls))
+        draft.add_call(call)
         draft.show("call", encode(call["args"]).decode())
+
+
+WIRE = OllamaChat()

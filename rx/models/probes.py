@@ -7,13 +7,24 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from rx.core.events import Json
+from rx.models.addresses import is_usual
 from rx.models.endpoint import Endpoint
+from rx.models.facts import Facts, completed, of_family, of_listing
 from rx.models.failures import Failure
-from rx.models.providers import COMPATIBLE, EMBEDDED, LLAMACPP, OLLAMA
+from rx.models.providers import (
+    COMPATIBLE,
+    EMBEDDED,
+    LLAMACPP,
+    LMSTUDIO,
+    OLLAMA,
+    Provider,
+    provider_named,
+)
 from rx.models.values import as_count, as_object, as_objects, as_text
 
 TIMEOUT_S = 3.0
 LOADING_POLL_S, MAX_LOADING_S = 0.25, 600.0
+_UNCONFIGURED_WINDOW = 4096  # of Ollama and LM Studio, on a machine with little memory
 _NOT_FOR_CHAT = r"(?i)embed|rerank|whisper|(^|[-/])tts|dall-e|moderation"
 
 
@@ -21,16 +32,6 @@ class Listed(NamedTuple):
     name: str
     owner: str = ""
     window: int | None = None
-
-
-class Facts(NamedTuple):
-    """None means that the server did not say."""
-
-    has_tools: bool | None = None
-    window: int | None = None  # the most that the server can give
-    preferred_window: int | None = None
-    can_think: bool | None = None
-    is_ollama: bool = False
 
 
 class Prober:
@@ -58,11 +59,11 @@ class Prober:
         return bool(failure and failure.status == 503 and "loading" in failure.message.lower())
 
     def models(self) -> list[Listed]:
-        """The chat models behind the OpenAI-compatible routes, those in memory first."""
-        entries = as_objects(self._ask(self._base.url("/models")).get("data"))
+        """The chat models in the server's listing, those in memory first."""
+        entries = self._entries()
         entries.sort(key=lambda entry: as_object(entry.get("status")).get("value") != "loaded")
         listed = [
-            Listed(_name(e.get("id")), as_text(e.get("owned_by")), as_count(e.get("max_model_len")))
+            Listed(_name(e.get("id")), as_text(e.get("owned_by")), of_listing(e).window)
             for e in entries
         ]
         named = [model for model in listed if model.name]
@@ -87,16 +88,76 @@ class Prober:
         return can_chat and not shown.get("remote_host")
 
     def facts(self, provider: str, name: str) -> Facts:
-        if provider == OLLAMA:
+        """What the server says of the model, and for the rest what its family is known for."""
+        row = provider_named(provider)
+        facts = self._cloud_facts(row, name) if row.hosted else self._server_facts(row.kind, name)
+        if row.kind in (OLLAMA, LLAMACPP, EMBEDDED) or facts.is_ollama:
+            return facts  # a name says nothing of the window that these were started with
+        facts = completed(facts, of_family(name))
+        return completed(facts, Facts(preferred_window=row.usual_window))
+
+    def _cloud_facts(self, row: Provider, name: str) -> Facts:
+        if row.wire == "chat_completions":
+            return self._listed_facts(name)
+        facts = Facts()
+        if row.wire != "responses":  # whose listing has nothing but names
+            page = f"/models/{quote(name.removeprefix('models/'), safe='')}"
+            facts = of_listing(self._ask(self._base.url(page)))
+        if facts.window or row.wire == "gemini" or is_usual(provider_named(row.kind), self._base):
+            return facts
+        return self._server_facts(COMPATIBLE, name)  # local servers speak these protocols too
+
+    def _server_facts(self, kind: str, name: str) -> Facts:
+        if kind == OLLAMA:
             return self._ollama_facts(name)
-        if provider in (COMPATIBLE, LLAMACPP, EMBEDDED):
+        if kind in (COMPATIBLE, LLAMACPP, EMBEDDED):
             facts = self._llama_server_facts(name)
-            if facts != Facts() or provider != COMPATIBLE:
-                return facts
-        listed = next((model for model in self.models() if model.name == name), Listed(name))
-        if provider == COMPATIBLE and not listed.window and self.is_ollama():
-            return Facts(self._ollama_facts(name).has_tools, is_ollama=True)
-        return Facts(window=listed.window or None)
+            if facts != Facts() or kind != COMPATIBLE:
+                return facts._replace(self_hosted=True)
+        facts = self._listed_facts(name)
+        if facts.window:
+            return facts
+        owners = {model.owner for model in self.models()}
+        if kind == LMSTUDIO or provider_named(LMSTUDIO).owner in owners:
+            return self._lm_studio_facts(name)
+        if kind == COMPATIBLE and self.is_ollama():
+            facts = self._ollama_facts(name)
+            # Only Ollama's own API can set the window.
+            window = facts.preferred_window or self._loaded_window(name) or _UNCONFIGURED_WINDOW
+            return facts._replace(preferred_window=window, self_hosted=True)
+        return facts
+
+    def _entries(self) -> list[Json]:
+        wire = self._endpoint.provider.wire
+        if wire != "gemini":
+            query = ["limit=1000"] if wire == "messages" else []
+            return as_objects(self._ask(self._base.url("/models", *query)).get("data"))
+        listed = as_objects(self._ask(self._base.url("/models", "pageSize=1000")).get("models"))
+        return [
+            entry | {"id": as_text(entry.get("name")).removeprefix("models/")}
+            for entry in listed
+            if "generateContent" in str(entry.get("supportedGenerationMethods", "generateContent"))
+        ]
+
+    def _listed_facts(self, name: str) -> Facts:
+        return of_listing(next((e for e in self._entries() if e.get("id") == name), {}))
+
+    def _lm_studio_facts(self, name: str) -> Facts:
+        entries = as_objects(self._ask(self._root.url("/api/v0/models")).get("data"))
+        if not (entry := next((e for e in entries if e.get("id") == name), None)):
+            return Facts()
+        loaded = as_count(entry.get("loaded_context_length"))
+        return Facts(
+            window=loaded or as_count(entry.get("max_context_length")) or None,
+            preferred_window=loaded or _UNCONFIGURED_WINDOW,
+            can_see={"vlm": True, "llm": False}.get(as_text(entry.get("type"))),
+            self_hosted=True,
+        )
+
+    def _loaded_window(self, name: str) -> int | None:
+        running = as_objects(self._ask(self._root.url("/api/ps")).get("models"))
+        own = (model for model in running if model.get("name") in (name, f"{name}:latest"))
+        return as_count(next(own, {}).get("context_length"))
 
     def _llama_server_facts(self, name: str) -> Facts:
         # Without `autoload`, asking a server in router mode would load the model.
@@ -104,7 +165,12 @@ class Prober:
         props = self._ask(url)
         has_tools = as_object(props.get("chat_template_caps")).get("supports_tools")
         window = as_count(as_object(props.get("default_generation_settings")).get("n_ctx"))
-        return Facts(has_tools if isinstance(has_tools, bool) else None, window or None)
+        can_see = as_object(props.get("modalities")).get("vision")
+        return Facts(
+            has_tools if isinstance(has_tools, bool) else None,
+            window or None,
+            can_see=can_see if isinstance(can_see, bool) else None,
+        )
 
     def _ollama_facts(self, name: str) -> Facts:
         shown = self._show(name)
@@ -116,7 +182,9 @@ class Prober:
         if not isinstance(capabilities, list):
             return facts
         return facts._replace(
-            has_tools="tools" in capabilities, can_think="thinking" in capabilities
+            has_tools="tools" in capabilities,
+            can_think="thinking" in capabilities,
+            can_see="vision" in capabilities,
         )
 
     def _show(self, name: str) -> Json:

@@ -6,24 +6,29 @@ from rx.core.errors import UsageError
 from rx.host.registry import Registry
 
 COMPATIBLE, EMBEDDED, OLLAMA, LLAMACPP = "compatible", "local", "ollama", "llamacpp"
+LMSTUDIO = "lmstudio"
+# Each is the name of a module beside this one.
+WireName = Literal["chat_completions", "ollama", "responses", "messages", "gemini"]
 
 
 class Quirks(NamedTuple):
     limit_field: str = "max_tokens"
     # Some servers refuse a limit that, with the prompt, exceeds the window: they get none.
     native_output_limit: int | None = None
-    effort_field: Literal["reasoning_effort", "reasoning"] = "reasoning_effort"
+    effort_field: str = "reasoning_effort"  # as `reasoning`, it holds an object
     template_switches_thinking: bool = False
     thinks_unasked: bool = True
-    models_without_reasoning_beside_tools: str = ""  # a regular expression
     takes_reasoning_back: bool = True
-    signs_calls: bool = False
     takes_union_schema: bool = True
+    models_that_cache_on_request: str = ""  # how their names start
+    refused_image_types: str = ""  # media types, with spaces between them
+    key_header: str = "Authorization"
+    api_version: str = ""  # of the Messages protocol
 
 
 class Provider(NamedTuple):
     name: str
-    wire: Literal["chat_completions", "ollama"] = "chat_completions"
+    wire: WireName = "chat_completions"
     addresses: tuple[str, ...] = ()
     key_env: str | None = "RX_API_KEY"
     default_model: str | None = None  # None: ask the server
@@ -31,8 +36,9 @@ class Provider(NamedTuple):
     start_hint: str = "Start the server, or correct --base-url."
     quirks: Quirks = Quirks()
     like: str = ""  # of one from the config: the built-in row that it was made from
-    context_window: int | None = None  # these two come from the config, and beat the server's
-    max_output_tokens: int | None = None
+    context_window: int | None = None  # from the config, which beats the server's word
+    usual_window: int | None = None  # for a model of which nothing else is known
+    owner: str = ""  # how the server calls itself in its listing of models
 
     @property
     def kind(self) -> str:
@@ -43,20 +49,24 @@ class Provider(NamedTuple):
 IN_A_CLOUD: dict[str, Any] = {"takes_reasoning_back": False, "takes_union_schema": False}
 
 
-def _hosted(name: str, address: str, default_model: str, quirks: Quirks) -> Provider:
+def _hosted(
+    name: str, wire: WireName, address: str, default_model: str, quirks: Quirks
+) -> Provider:
     return Provider(
         name,
+        wire,
         addresses=(address,),
         key_env=f"{name.upper()}_API_KEY",
         default_model=default_model,
         hosted=True,
         start_hint="Check the network and any proxy.",
         quirks=quirks._replace(**IN_A_CLOUD),
+        usual_window=128_000,
     )
 
 
 _ROWS = (
-    Provider(COMPATIBLE, addresses=("http://127.0.0.1:1234/v1",)),
+    Provider(COMPATIBLE),
     Provider(
         EMBEDDED,
         key_env=None,
@@ -78,30 +88,45 @@ _ROWS = (
         addresses=("http://127.0.0.1:9931/v1", "http://127.0.0.1:8080/v1"),
         start_hint="Start `llama-server`, or give its address with --base-url.",
         quirks=Quirks(native_output_limit=16384, template_switches_thinking=True),
+        owner="llamacpp",
     ),
-    Provider("vllm", addresses=("http://127.0.0.1:8000/v1",)),
-    Provider("sglang", addresses=("http://127.0.0.1:30000/v1",)),
+    Provider("vllm", addresses=("http://127.0.0.1:8000/v1",), owner="vllm"),
+    Provider("sglang", addresses=("http://127.0.0.1:30000/v1",), owner="sglang"),
+    Provider(
+        LMSTUDIO,
+        addresses=("http://127.0.0.1:1234/v1",),
+        start_hint="Start it with `lms server start`, or give its address with --base-url.",
+        owner="organization_owner",
+    ),
+    Provider(
+        "mlx",
+        addresses=("http://127.0.0.1:8080/v1",),
+        default_model="default_model",  # the one that it was started with
+        start_hint="Start `mlx_lm.server`, or give its address with --base-url.",
+        # Given no limit, it stops after 512 tokens.
+        quirks=Quirks(native_output_limit=16384, template_switches_thinking=True),
+    ),
+    _hosted("openai", "responses", "https://api.openai.com/v1", "gpt-5.6", Quirks()),
     _hosted(
-        "openai",
-        "https://api.openai.com/v1",
-        "gpt-5.6",
-        Quirks(
-            limit_field="max_completion_tokens",
-            models_without_reasoning_beside_tools=r"gpt-(5\.([4-9]|\d\d)|[6-9])",
-        ),
+        "anthropic",
+        "messages",
+        "https://api.anthropic.com/v1",
+        "claude-sonnet-5",
+        Quirks(native_output_limit=32000, api_version="2026-10-21"),
     ),
-    _hosted("anthropic", "https://api.anthropic.com/v1", "claude-sonnet-5", Quirks()),
     _hosted(
         "gemini",
-        "https://generativelanguage.googleapis.com/v1beta/openai",
+        "gemini",
+        "https://generativelanguage.googleapis.com/v1beta",
         "gemini-3.8-flash",
-        Quirks(signs_calls=True),
+        Quirks(refused_image_types="image/gif", key_header="x-goog-api-key"),
     ),
     _hosted(
         "openrouter",
+        "chat_completions",
         "https://openrouter.ai/api/v1",
         "openrouter/auto",
-        Quirks(effort_field="reasoning"),
+        Quirks(effort_field="reasoning", models_that_cache_on_request="anthropic/"),
     ),
 )
 PROVIDERS = Registry("model provider", _ROWS)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from rx.core.errors import UsageError
-from rx.models.addresses import Address, address_for, parse_address, usual_addresses
+from rx.models.addresses import Address, address_for, is_usual, parse_address, usual_addresses
 from rx.models.choice import ModelChoice
 from rx.models.discovery import running_servers
 from rx.models.providers import (
@@ -17,6 +17,8 @@ from rx.models.providers import (
     split_model,
 )
 from rx.models.spec import Spec
+
+_ANY_SERVERS_KEY = "RX_API_KEY"
 
 
 class Target(NamedTuple):
@@ -33,10 +35,10 @@ def resolve(choice: ModelChoice, recorded: Spec | None, say: Callable[[str], Non
         return _at_address(provider, name, parse_address(choice.base_url), recorded)
     if recorded:
         before = provider_named(recorded.provider)
-        address = parse_address(recorded.base_url) if recorded.base_url else None
+        address = _recorded_address(before, recorded)
         if not (provider or name):
             return Target(before, recorded.name, address, recorded.key_env)
-        if provider is before or (not provider and before.name == COMPATIBLE):
+        if provider == before or (not provider and before.name == COMPATIBLE):
             return Target(before, name or before.default_model, address, recorded.key_env)
     if provider:
         name = name or provider.default_model
@@ -54,17 +56,31 @@ def _at_address(
         )
     if recorded and not (provider or name):
         before = provider_named(recorded.provider)
-        # The server has moved. A hosted provider's key follows only where -m says so.
-        if not before.hosted and before.name != EMBEDDED:
-            provider = before
+        old, new = _recorded_address(before, recorded), address_for(before, address)
+        if old and old.public == new.public:
+            return Target(before, recorded.name, new, recorded.key_env)
+        if old and before.key_env == _ANY_SERVERS_KEY and not before.hosted:
+            provider = before  # the server has moved
+        elif old and not (before.hosted and is_usual(before, old)):
+            # So has this one, but a provider's own key follows only where -m says so.
+            return Target(before, recorded.name, new)
     provider = provider or PROVIDERS.get(COMPATIBLE)
     name = name or provider.default_model
     return Target(provider, name, address_for(provider, address), provider.key_env)
 
 
+def _recorded_address(provider: Provider, recorded: Spec) -> Address | None:
+    if not recorded.base_url:
+        return None
+    address = address_for(provider, parse_address(recorded.base_url))
+    # The log has the address without its password, which the config may hold.
+    configured = usual_addresses(provider) if provider.like else []
+    return next((usual for usual in configured if usual.public == address.public), address)
+
+
 def _address_of(provider: Provider) -> Address | None:
     usual = usual_addresses(provider)
-    if usual and not provider.hosted and provider.name != OLLAMA:
+    if provider.owner:
         return next((server.address for server in running_servers(provider)), usual[0])
     return usual[0] if usual else None
 

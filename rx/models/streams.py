@@ -3,7 +3,9 @@
 import itertools
 from collections.abc import Iterable, Iterator
 
-from rx.models.failures import Failure, from_response
+from rx.core.events import Json
+from rx.models.failures import Failure, from_error, from_response
+from rx.models.values import parse_or_none
 
 MAX_EVENT_BYTES = 32 << 20
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
@@ -60,7 +62,36 @@ def peek(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:
     return first[:1], itertools.chain([first], rest)
 
 
-def whole_body(chunks: Iterable[bytes]) -> bytes:
+def json_events(chunks: Iterable[bytes], *, whole: str) -> Iterator[Json]:
+    """A stream's objects, up to an error. A reply that is not streamed has the field `whole`."""
+    opening, chunks = peek(chunks)
+    is_streamed = opening not in (b"{", b"[")
+    for name, data in server_sent_events(chunks) if is_streamed else [(b"", _whole_body(chunks))]:
+        if data.strip() == b"[DONE]":
+            return
+        event = parse_or_none(data)
+        if name == b"error":
+            raise from_error(event or {"message": data.decode(errors="replace")})
+        if not data.strip() or _is_aside(name):
+            continue
+        if event is None:
+            # Skipping it could drop the middle of a call, and leave the rest valid.
+            raise Failure("stream", f"an event is not JSON: {data.decode(errors='replace')}")
+        if not isinstance(event, dict) or event.get("error"):
+            raise from_error(event)
+        if "error" in (event.get("object"), event.get("type")):
+            raise from_error(event)
+        if not is_streamed and whole not in event:
+            raise Failure("not_api", f"this is no chat reply: {data.decode(errors='replace')}")
+        yield event
+
+
+def _is_aside(name: bytes) -> bool:
+    """An event that belongs to no protocol of rx's, such as a gateway's report of progress."""
+    return name != b"" and not name.startswith((b"message", b"content_block", b"response."))
+
+
+def _whole_body(chunks: Iterable[bytes]) -> bytes:
     body = bytearray()
     for chunk in chunks:
         body += chunk

@@ -41,7 +41,7 @@ class Exec(Arguments):
 
 
 class ReadFile(Arguments):
-    """Read a text file."""
+    """Read a text file or an image."""
 
     path: Text
     offset: Line | None = Field(None, description="First line, from 1")

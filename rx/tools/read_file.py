@@ -2,8 +2,10 @@
 
 import math
 import os
+from io import BufferedReader
 
 from rx.core.events import Json
+from rx.host.images import MAX_IMAGE_BYTES, TOO_LARGE, described, image_block, image_type
 from rx.host.text import SAMPLE_BYTES, looks_binary
 from rx.tools.context import Context
 from rx.tools.files.lines import LineReader
@@ -16,8 +18,6 @@ DEFAULT_LINES = 2000
 _COUNTED_BYTES = 64_000_000
 _SIGNATURES = {
     b"\x89PNG": "a PNG image",
-    b"\xff\xd8\xff": "a JPEG image",
-    b"GIF8": "a GIF image",
     b"%PDF-": "a PDF document",
     b"PK\x03\x04": "a ZIP archive or an office document",
     b"\x1f\x8b": "a gzip archive",
@@ -33,8 +33,11 @@ def read_file(context: Context, args: Json) -> Result:
     first = max(1, args.get("offset", 1))
     with open_regular(path, args["path"]) as file:
         size = os.fstat(file.fileno()).st_size
-        _refuse_binary(name, file.read(SAMPLE_BYTES), size)
+        sample = file.read(SAMPLE_BYTES)
         file.seek(0)
+        if media_type := image_type(sample):
+            return _image(name, file, media_type, size)
+        _refuse_binary(name, sample, size)
         stamp = stamp_of(file)
         reader = LineReader(file, context.masker, context.cancelled)
         reader.skip_to(first)
@@ -49,6 +52,16 @@ def read_file(context: Context, args: Json) -> Result:
         return Result(page or "(empty file)")
     total = str(reader.passed) if size <= _COUNTED_BYTES else f"a {size_text(size)} file"
     return Result(page.removesuffix("\n") + "\n" + _footer(first, page, ahead, total))
+
+
+def _image(name: str, file: BufferedReader, media_type: str, size: int) -> Result:
+    if size > MAX_IMAGE_BYTES:
+        raise ToolError(
+            f"{name} has {size_text(size)}, and {TOO_LARGE}. Make a smaller copy with exec, "
+            "and read that."
+        )
+    block = image_block(file.read(size), media_type)
+    return Result(f"{name} is {described(block)} ({size_text(size)}).", blocks=[block])
 
 
 def _refuse_binary(name: str, sample: bytes, size: int) -> None:

@@ -1,5 +1,6 @@
 """What a tool answers."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rx.core.events import Json, Status
@@ -9,6 +10,7 @@ class Result(NamedTuple):
     output: str
     status: Status = "ok"
     details: Json | None = None
+    blocks: Sequence[Json] = ()
 
 
 class ToolError(Exception):

@@ -74,13 +74,13 @@ class WorkspaceTools:
             self._masker,
             self._guard.confinement(call.id) if self._guard else Unconfined(),
         )
-        output, status, details = self._watched(call, context)
+        output, status, details, blocks = self._watched(call, context)
         duration_ms = round((time.monotonic() - started) * 1000)
         details = {k: _loggable(v) if isinstance(v, str) else v for k, v in (details or {}).items()}
         # Output and files were masked before they were cut. This catches names, and the model's
         # own words in an error.
         output = self._masker.mask(_loggable(output))
-        return ToolFinished(call.id, status, output, duration_ms, details)
+        return ToolFinished(call.id, status, output, duration_ms, details, list(blocks))
 
     def _watched(self, call: Call, context: Context) -> Result:
         if self._guard is None:

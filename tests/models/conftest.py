@@ -6,13 +6,15 @@ from typing import Any
 import pytest
 
 from rx.host.environment import PROVIDER_KEYS
-from tests.models.support import Chat, chatting, choice_for
+from rx.host.secrets import DECLARED
+from tests.models.support import WIRES, Chat, chatting, choice_for
 from tests.support.server import ScriptedServer
 
 
 @pytest.fixture(autouse=True)
 def _own_servers_only(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setenv("RX_DISCOVER", "off")
+    monkeypatch.setenv(DECLARED, "")
     for name in (*PROVIDER_KEYS, "OLLAMA_HOST"):
         monkeypatch.delenv(name, raising=False)
 
@@ -45,7 +47,7 @@ def start() -> Iterator[Callable[..., ScriptedServer]]:
     assert [reason for server in started for reason in server.rejections] == []
 
 
-@pytest.fixture(params=["openai", "ollama", "llamacpp-envelope", "ollama-envelope"])
+@pytest.fixture(params=[*WIRES, "llamacpp-envelope", "ollama-envelope", "gemini-envelope"])
 def served(request: pytest.FixtureRequest, start: Callable[..., ScriptedServer]) -> ScriptedServer:
     """A server of each wire, with and without tool calls."""
     flavor, _, envelope = request.param.partition("-")

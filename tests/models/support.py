@@ -13,6 +13,9 @@ from rx.models.choice import ModelChoice
 from rx.models.connect import Connection, open_model
 from tests.support.server import MODEL, ScriptedServer
 
+CLOUDS = {"responses": "openai", "anthropic": "anthropic", "gemini": "gemini"}  # by flavor
+WIRES = ["openai", "ollama", *CLOUDS]  # a flavor of the scripted server for each
+
 
 def tool(name: str, *required: str) -> ev.ToolSpec:
     properties = {argument: {"type": "string"} for argument in required}
@@ -58,6 +61,11 @@ class Chat:
                 case Need(RunTool(call)):
                     self.add(ev.ToolFinished(call.id, status, f"Output of {call.id}."))
 
+    def concede(self) -> None:
+        """Let the model's advisers answer a failure."""
+        for adviser in self.connection.advisers:
+            self.add(*adviser.advise(self.state))
+
     def replied(self, status: ev.Status = "ok") -> ev.ModelReplied:
         outcome = self.ask(status)
         assert isinstance(outcome, ev.ModelReplied), outcome
@@ -73,8 +81,29 @@ class Chat:
         return "".join(text for shown_as, text in self.deltas if shown_as == kind)
 
 
+def model_on(server: ScriptedServer, name: str = MODEL) -> str:
+    provider = {"ollama": "ollama", **CLOUDS}.get(server.flavor)
+    return f"{provider}:{name}" if provider else name
+
+
+def last_said(request: ev.Json) -> str:
+    """Every text in a request's last message, on any wire."""
+
+    def texts(value: object) -> Iterator[str]:
+        if isinstance(value, dict | list):
+            for part in value.values() if isinstance(value, dict) else value:
+                yield from texts(part)
+        else:
+            yield str(value)
+
+    history = request.get("messages") or request.get("input") or request["contents"]
+    return "\n".join(texts(history[-1]))
+
+
 def choice_for(server: ScriptedServer) -> ModelChoice:
-    return ModelChoice(f"ollama:{MODEL}" if server.flavor == "ollama" else MODEL, server.url)
+    # A cloud does not tell that a model has no tool calls.
+    mode = "auto" if server.tools or server.flavor not in CLOUDS else "envelope"
+    return ModelChoice(model_on(server), server.url, mode)
 
 
 @contextlib.contextmanager

@@ -16,7 +16,7 @@ from rx.models.connect import open_model
 from rx.models.discovery import discovery_addresses, offers
 from rx.models.providers import PROVIDERS
 from rx.models.resolve import resolve
-from tests.models.support import chatting, choice_for, dead_url, proposed
+from tests.models.support import CLOUDS, Chat, chatting, choice_for, dead_url, model_on, proposed
 from tests.support.server import ScriptedServer, call, http_error, reply, stall
 
 Start = Callable[..., ScriptedServer]
@@ -40,7 +40,20 @@ def listing(*names: str, **fields: object) -> Json:
         ("ollama:qwen3:8b", "/v1", ("ollama", "qwen3:8b", "")),
         ("ollama", "", ("ollama", "scripted", "")),
         ("vllm:", "", ("vllm", "scripted", "/v1")),
-        ("gemini", "/gateway", ("gemini", PROVIDERS.get("gemini").default_model, "/gateway")),
+        (
+            "gemini",
+            "/gateway",
+            ("gemini", PROVIDERS.get("gemini").default_model, "/gateway/v1beta"),
+        ),
+        ("gemini:m", "/v1beta/", ("gemini", "m", "/v1beta")),
+        ("gemini:m", "/v1beta/openai", ("gemini", "m", "/v1beta")),
+        ("gemini:m", "/v1", ("gemini", "m", "/v1")),
+        ("anthropic:m", "", ("anthropic", "m", "/v1")),
+        ("anthropic:m", "/gateway", ("anthropic", "m", "/gateway/v1")),
+        ("anthropic:m", "/v1/messages", ("anthropic", "m", "/v1")),
+        ("openai:m", "", ("openai", "m", "/v1")),
+        ("openai:m", "/gateway/responses", ("openai", "m", "/gateway")),
+        ("mlx", "", ("mlx", "default_model", "/v1")),
     ],
 )
 def test_a_name_and_an_address_resolve(
@@ -95,15 +108,20 @@ def test_credentials_in_a_url_are_sent_and_never_recorded(start: Start) -> None:
     assert server.visits[-1].headers["authorization"] == "Basic bWU6aHVudGVyMg=="
 
 
-def test_a_key_goes_only_to_its_own_provider(start: Start, monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-openai")
-    own, other = start(), start()
+@pytest.mark.parametrize(("flavor", "provider"), CLOUDS.items())
+def test_a_key_goes_only_to_its_own_provider(
+    start: Start, monkeypatch: pytest.MonkeyPatch, flavor: str, provider: str
+) -> None:
+    for name in ("rx", *CLOUDS.values()):
+        monkeypatch.setenv(f"{name.upper()}_API_KEY", f"secret-of-{name}")
+    own, other = start(flavor, key=f"secret-of-{provider}"), start(flavor, key="another")
     own.script(reply("Hi."))
-    with chatting(ModelChoice("openai:m", own.url)) as chat:
+    with chatting(choice_for(own)) as chat:
         chat.replied()
-    opened(base_url=other.url, recorded=chat.spec)
-    assert [visit.headers["authorization"] for visit in own.visits] == ["Bearer sk-openai"]
-    assert {visit.headers.get("authorization") for visit in other.visits} == {None}
+    assert all(str(visit).count("secret-of-") == 1 for visit in own.visits)
+    with open_model(ModelChoice(base_url=other.url), recorded=chat.spec, say=print) as moved:
+        assert f"-m {provider}:scripted" in Chat(moved).failed().error
+    assert "secret-of-" not in str(other.visits)
 
 
 @pytest.mark.parametrize(
@@ -267,13 +285,16 @@ def test_ollamas_window_is_set(start: Start, trained: int, asked: int | None, wi
 
 def test_a_resume_keeps_the_model_and_takes_overrides(served: ScriptedServer, start: Start) -> None:
     spec, _ = opened(*choice_for(served)._replace(effort="high", context_window=5000))
+    spec["seed"] = 7
     assert opened(recorded=spec) == (spec, "")
+    assert opened(model_on(served, "other"), recorded=spec)[0]["seed"] == 7
     changed, _ = opened(recorded=spec, tool_mode="envelope", effort="low")
     assert changed == {**spec, "tool_mode": "envelope", "auto_tool_mode": False, "effort": "low"}
-    renamed = "ollama:other" if served.flavor == "ollama" else "other"
-    assert opened(renamed, recorded=spec)[0]["base_url"] == spec["base_url"]
+    assert opened(model_on(served, "other"), recorded=spec)[0]["base_url"] == spec["base_url"]
     moved = start(served.flavor, tools=served.tools)
-    assert {**opened(None, moved.url, recorded=spec)[0], "base_url": spec["base_url"]} == spec
+    key_env = None if served.flavor in CLOUDS else spec["key_env"]
+    there = {"base_url": spec["base_url"].replace(served.root, moved.root), "key_env": key_env}
+    assert opened(None, moved.url, recorded=spec)[0] == spec | there
     served.close()
     assert opened(recorded=spec) == (spec, "")
 
@@ -294,3 +315,4 @@ def test_launch_imports_nothing_heavy() -> None:
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"rich", "pygments", "pydantic", "rx.models.embedded"}.isdisjoint(loaded)
+    assert {f"rx.models.{provider.wire}" for provider in PROVIDERS.list()}.isdisjoint(loaded)

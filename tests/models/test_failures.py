@@ -5,6 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any
 
 import pytest
@@ -12,7 +13,7 @@ import pytest
 from rx.core import events as ev
 from rx.core.interrupt import Interrupted
 from rx.models.choice import ModelChoice
-from tests.models.support import Chat, chatting, choice_for, dead_url, proposed
+from tests.models.support import CLOUDS, Chat, chatting, choice_for, dead_url, proposed
 from tests.support.server import (
     ScriptedServer,
     Turn,
@@ -43,8 +44,14 @@ TRANSIENT = {
 QUOTA = {"error": {"message": "No credit left", "type": "insufficient_quota"}}
 DAILY = b'[{"error": {"message": "Used up", "details": [{"quotaId": "RequestsPerDay"}]}}]'
 TOO_LONG = {"object": "error", "message": "This model's maximum context length is 8", "code": 400}
+OPENAI_LIMITS = {
+    "x-ratelimit-remaining-requests": "4",
+    "x-ratelimit-reset-requests": "6h",
+    "x-ratelimit-remaining-tokens": "0",
+    "x-ratelimit-reset-tokens": "1m30s",
+}
 FINAL = {
-    "401": (http_error(401, "Bad key"), "auth", "Bad key", "RX_API_KEY"),
+    "401": (http_error(401, "Bad key"), "auth", "Bad key", "_API_KEY"),
     "404": (http_error(404, "No model x"), "not_found", "No model x", "-m"),
     "quota": (http_error(429, QUOTA), "quota", "No credit left", "credit"),
     "daily-quota": (http_error(429, DAILY), "quota", "Used up", "renew"),
@@ -54,6 +61,10 @@ FINAL = {
     "overflow": (http_error(400, TOO_LONG), "overflow", "length is 8", "-m"),
     "overflow-500": (http_error(500, "Context size exceeded"), "overflow", "exceeded", "-m"),
     "overflow-200": (stream_error("Over the context length"), "overflow", "Over the", "-m"),
+    "overflow-413": (http_error(413, "Too many bytes"), "overflow", "bytes", "-m"),
+    "overflow-anthropic": (http_error(400, "prompt is too long: 9"), "overflow", "long", "-m"),
+    "overflow-gemini": (http_error(400, "The input token count (9)"), "overflow", "(9)", "-m"),
+    "spending-cap": (http_error(429, "Reached your API usage limits"), "quota", "usage", "renew"),
     "422": (http_error(422, {"detail": "Bad\n\x1b[2Jfield"}), "bad_request", "Bad [2Jf", "-m"),
     "told-not-to": (http_error(500, "No", {"x-should-retry": "false"}), "server", "No", "later"),
 }
@@ -90,12 +101,22 @@ def test_a_lasting_fault_ends_at_once_with_its_cause_and_next_step(
         (http_error(503, headers={"Retry-After": "9", "retry-after-ms": "40"}), 0.04),
         (http_error(429, headers={"Retry-After": "Sun, 06 Nov 1994 08:49:37 GMT"}), 0),
         (http_error(429, {"error": {"details": [{"retryDelay": "17s"}]}}), 17),
+        (http_error(429, "Limit reached. Please try again in 1m2.5s."), 62.5),
+        (http_error(429, headers=OPENAI_LIMITS), 90),
+        (http_error(429, headers={"anthropic-ratelimit-tokens-reset": "2033-05-18T03:34:20Z"}), 60),
+        (
+            http_error(
+                429, {"error": {"metadata": {"headers": {"X-RateLimit-Reset": "2000000060000"}}}}
+            ),
+            60,
+        ),
         (http_error(429, headers={"Retry-After": "nan"}), pytest.approx(0.4, abs=0.11)),
     ],
 )
 def test_the_servers_own_wait_is_kept(
-    served: ScriptedServer, chat: Chat, turn: Turn, wait_s: float
+    served: ScriptedServer, chat: Chat, monkeypatch: pytest.MonkeyPatch, turn: Turn, wait_s: float
 ) -> None:
+    monkeypatch.setattr("rx.models.resets.time", SimpleNamespace(time=lambda: 2e9))
     served.script(turn)
     assert chat.failed().retry_in_s == wait_s
 
@@ -172,15 +193,18 @@ def test_the_connection_is_reused_and_replaced_once_closed(
 
 
 def test_only_a_hosted_models_silence_times_out(
-    served: ScriptedServer, chat: Chat, monkeypatch: pytest.MonkeyPatch
+    start: Callable[..., ScriptedServer], waits: list[float], monkeypatch: pytest.MonkeyPatch
 ) -> None:
+    cloud, local = start("anthropic"), start("llamacpp")
     monkeypatch.setattr("rx.models.client.HOSTED_SILENCE_S", 0.1)
-    served.script(stall(), stall(reply("At last.")))
-    with chatting(ModelChoice("openai:m", served.url, "envelope")) as hosted:
-        assert hosted.failed().retry_in_s
-    assert served.abandoned.wait(10)
-    threading.Timer(0.2, served.release).start()
-    assert chat.replied().text == "At last."
+    cloud.script(stall())
+    with chatting(choice_for(cloud)) as chat:
+        assert chat.failed().retry_in_s
+    assert cloud.abandoned.wait(10)
+    local.script(stall(reply("At last.")))
+    with chatting(ModelChoice("anthropic:scripted", local.url)) as chat:
+        threading.Timer(0.2, local.release).start()
+        assert chat.replied().text == "At last."
 
 
 def test_an_interruption_hangs_up_and_leaves_the_model_usable(
@@ -221,13 +245,13 @@ def test_a_key_in_an_error_is_masked_even_where_the_text_is_cut(
     served: ScriptedServer, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     key = "sk-" + "q7" * 30
-    monkeypatch.setenv("RX_API_KEY", f"{key}\n")
+    monkeypatch.setenv(f"{CLOUDS.get(served.flavor, 'rx').upper()}_API_KEY", f"{key}\n")
+    served.key = key
     served.script(http_error(401, f"Wrong key {key}. {'-' * 370} {key}"))
     with chatting(choice_for(served)) as chat:
         error = chat.failed().error
     assert "Wrong key ***" in error
     assert "q7" not in error
-    assert served.visits[-1].headers["authorization"] == f"Bearer {key}"
 
 
 def test_a_redirect_is_not_followed(

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from rx.models import draft
-from tests.models.support import Chat, proposed
+from tests.models.support import Chat, last_said, proposed
 from tests.support.server import (
     ScriptedServer,
     call,
@@ -68,7 +68,7 @@ def test_bad_arguments_are_a_fault_and_the_run_goes_on(
     assert bad["raw"]
     assert "JSON" in bad["fault"]
     assert chat.replied().text == "Sorry."
-    assert bad["fault"] in served.requests[1]["messages"][-1]["content"]
+    assert bad["fault"] in last_said(served.requests[1])
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_a_cut_off_reply_runs_nothing(served: ScriptedServer, chat: Chat) -> Non
     answer = chat.replied()
     assert (answer.cut_off, answer.calls, answer.text) == (True, [], "")
     assert chat.replied().text == "Shorter."
-    assert "cut off" in served.requests[1]["messages"][-1]["content"]
+    assert "cut off" in last_said(served.requests[1])
 
 
 @pytest.mark.parametrize("wire_id", ["same", ""])

@@ -1,5 +1,6 @@
 """What goes on the wire."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -23,8 +24,9 @@ Start = Callable[..., ScriptedServer]
 LS = call("exec", command="ls")
 
 
-def up_to_the_last_message(body: bytes) -> bytes:
-    return body[: body.rindex(b'"}],"' if b'"anyOf"' in body else b'"}]}')]
+def without_its_ending(body: bytes) -> bytes:
+    """All up to the history's closing bracket, which only an envelope's schema follows."""
+    return re.split(rb'\](}$|,"(format|response_format|generationConfig)":)', body)[0]
 
 
 def body_for(spec: Spec, *messages: Message) -> ev.Json:
@@ -42,7 +44,7 @@ def test_each_request_extends_the_last_and_can_be_rebuilt(
         chat.replied("error" if step == 3 else "ok")
         assert served.bodies[-1] == expected
     for earlier, later in zip(served.bodies, served.bodies[1:], strict=False):
-        assert later.startswith(up_to_the_last_message(earlier))
+        assert later.startswith(without_its_ending(earlier))
     assert b"[error] Output of c3." in served.bodies[-1]
 
 
@@ -96,8 +98,13 @@ def test_every_provider_holds_a_conversation(start: Start, provider: str, mode: 
     ("spec", "fields"),
     [
         (Spec("compatible", "m"), {"max_tokens": None, "temperature": None}),
-        (Spec("openai", "gpt-5.6"), {"reasoning_effort": "none"}),
-        (Spec("openai", "gpt-4.1"), {"reasoning_effort": None}),
+        (Spec("compatible", "m", seed=7), {"seed": 7, "temperature": None}),
+        (Spec("vllm", "m", tool_mode="envelope", seed=0), {"seed": 0, "temperature": 0.7}),
+        (Spec("ollama", "m", seed=7), {"options": {"num_predict": 16384, "seed": 7}}),
+        (Spec("gemini", "m", seed=2**31 + 7), {"generationConfig": {"seed": 7}}),
+        (Spec("mlx", "m"), {"max_tokens": 16384}),
+        (Spec("openrouter", "anthropic/m"), {"cache_control": {"type": "ephemeral"}}),
+        (Spec("openrouter", "m"), {"cache_control": None}),
         (Spec("openrouter", "m", effort="high"), {"reasoning": {"effort": "high"}}),
         (Spec("anthropic", "m", tool_mode="envelope"), {"temperature": None}),
         (Spec("vllm", "m", tool_mode="envelope"), {"max_tokens": 2048, "temperature": 0.2}),
@@ -144,8 +151,8 @@ def test_opaque_blocks_go_back_to_their_own_model_only(start: Start) -> None:
 def test_another_models_call_gets_the_placeholder_signature() -> None:
     made = Call("c1", "exec", {})
     turn = Message("assistant", "", "ollama", [made]), Message("tool", "", "", [made], "ok")
-    (sent,) = body_for(Spec("gemini", "m"), *turn)["messages"][1]["tool_calls"]
-    assert sent["extra_content"]["google"]["thought_signature"].startswith("skip_")
+    (sent,) = body_for(Spec("gemini", "m"), *turn)["contents"][1]["parts"]
+    assert sent["thoughtSignature"] == "skip_thought_signature_validator"
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ with ScriptedServer() as server:
 import contextlib
 import itertools
 import json
+import re
 import select
 import socket
 import ssl
@@ -19,7 +20,7 @@ from typing import Literal, NamedTuple, Self
 
 import orjson
 
-from tests.support import wires
+from tests.support import native_strictness, native_wires, wires
 from tests.support.strictness import Inspector, Rejected
 from tests.support.turns import (
     Answer,
@@ -36,6 +37,7 @@ from tests.support.turns import (
     http_error,
     raw,
     raw_call,
+    refused,
     reply,
     stall,
     stream_error,
@@ -54,6 +56,7 @@ __all__ = [
     "http_error",
     "raw",
     "raw_call",
+    "refused",
     "reply",
     "stall",
     "stream_error",
@@ -61,7 +64,27 @@ __all__ = [
 ]
 
 MODEL = "scripted"
-Flavor = Literal["openai", "llamacpp", "ollama"]
+Flavor = Literal["openai", "llamacpp", "ollama", "responses", "anthropic", "gemini"]
+_ROUTES = {
+    "chat": r"/v1/chat/completions",
+    "ollama": r"/api/chat",
+    "responses": r"/v1/responses",
+    "messages": r"/v1/messages",
+    "gemini": r"/v1(beta)?/models/[^/]+:streamGenerateContent",
+}
+_RENDERERS = {
+    "chat": wires.chat_completions,
+    "ollama": wires.ollama_chat,
+    "responses": native_wires.responses,
+    "messages": native_wires.messages,
+    "gemini": native_wires.gemini,
+}
+_NATIVE_CHECKS = {
+    "responses": native_strictness.check_responses,
+    "messages": native_strictness.check_messages,
+    "gemini": native_strictness.check_gemini,
+}
+_IMAGE = re.compile(rb'"(image_url|images|media_type|inlineData)":')
 
 
 class Visit(NamedTuple):
@@ -73,8 +96,9 @@ class Visit(NamedTuple):
 
 
 class ScriptedServer:
-    """`flavor` says which server it acts as. With `tools=False` its model has no tool calls:
-    Ollama then refuses them, and llama-server drops them silently.
+    """`flavor` says how it describes itself; `openai` is any compatible server. Every flavor
+    speaks every wire, but for Ollama's. With `tools=False` its model has no tool calls: most then
+    refuse them, and llama-server drops them silently. With `vision=False` it refuses images.
     """
 
     def __init__(
@@ -82,6 +106,7 @@ class ScriptedServer:
         flavor: Flavor = "openai",
         *,
         tools: bool = True,
+        vision: bool = True,
         window: int = 32768,
         key: str | None = None,
         alternating: bool = False,
@@ -90,8 +115,9 @@ class ScriptedServer:
         keep_bodies: bool = True,
     ) -> None:
         self.flavor, self.tools, self.key, self.alternating = flavor, tools, key, alternating
+        self.vision = vision
         self.respond: Callable[[Json], Turn] | None = None  # answers once the script is used up
-        self.pages: dict[str, Json | Answer] = _pages(flavor, tools, window)
+        self.pages: dict[str, Json | Answer] = _pages(flavor, tools, vision, window)
         self.bodies: list[bytes] = []
         self.rejections: list[str] = []
         self.visits: list[Visit] = []
@@ -107,7 +133,7 @@ class ScriptedServer:
         self._acceptor = threading.Thread(target=self._accept, daemon=True)
         self.port: int = self._listener.getsockname()[1]
         self.root = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
-        self.url = f"{self.root}/v1"
+        self.url = f"{self.root}/v1beta" if flavor == "gemini" else f"{self.root}/v1"
 
     def __enter__(self) -> Self:
         self._acceptor.start()
@@ -192,15 +218,20 @@ class ScriptedServer:
         ollama = path.startswith("/api/")
         request: Json = {}
         answer: Json | Answer
-        if self.key and visit.headers.get("authorization") != f"Bearer {self.key}":
+        wire = next((name for name, route in _ROUTES.items() if re.fullmatch(route, path)), "")
+        if self.key and not self._has_key(visit, wire):
             answer = http_error(401, "Invalid API key.")
-        elif path == "/v1/chat/completions" or (path == "/api/chat" and self.flavor == "ollama"):
-            request, answer = self._take_turn(body, inspector, ollama)
+        elif wire == "messages" and "anthropic-version" not in visit.headers:
+            answer = self._reject("anthropic-version: header is required")
+        elif wire == "gemini" and "alt=sse" not in visit.path:
+            answer = self._reject("this server streams only with alt=sse")
+        elif wire and (self.flavor == "ollama" or not ollama):
+            request, answer = self._take_turn(body, inspector, wire)
         else:
             answer = self.pages.get(path, http_error(404, f"No such route: {path}"))
         match answer:
             case HttpError(status, str(message), headers):
-                error = {"error": message if ollama else {"message": message, "code": status}}
+                error = _error("ollama" if ollama else wire, status, message)
                 _send_whole(client, HttpError(status, error, headers))
             case HttpError():
                 _send_whole(client, answer)
@@ -213,20 +244,32 @@ class ScriptedServer:
                     client.sendall(_chunked([chunk]))
                 client.sendall(_LAST_CHUNK)
             case Reply():
-                self._stream(client, answer, request, len(body), ollama)
+                self._stream(client, answer, request, len(body), wire or "chat")
 
-    def _take_turn(self, body: bytes, inspector: Inspector, ollama: bool) -> tuple[Json, Answer]:
+    def _has_key(self, visit: Visit, wire: str) -> bool:
+        if "gemini" in (wire, self.flavor):
+            return visit.headers.get("x-goog-api-key") == self.key
+        return visit.headers.get("authorization") == f"Bearer {self.key}"
+
+    def _take_turn(self, body: bytes, inspector: Inspector, wire: str) -> tuple[Json, Answer]:
         try:
             request = orjson.loads(body)
             if self._keep_bodies:
                 self.bodies.append(body)
-            inspector.check(request, ollama=ollama, alternating=self.alternating)
-        except (Rejected, orjson.JSONDecodeError) as error:
+            if wire in _NATIVE_CHECKS:
+                _NATIVE_CHECKS[wire](request)
+            else:
+                inspector.check(request, ollama=wire == "ollama", alternating=self.alternating)
+        except (Rejected, ValueError) as error:
             return {}, self._reject(str(error))
+        except (AttributeError, LookupError, TypeError) as error:
+            return {}, self._reject(f"the request has the wrong shape: {error!r}")
+        if not self.vision and _IMAGE.search(body):
+            return request, http_error(400, "This model does not support image input.")
         if request.get("tools") and not self.tools:
             if self.flavor == "llamacpp":
                 return request, reply("I have no tools.")
-            return request, http_error(400, f"{request['model']} does not support tools")
+            return request, http_error(400, f"{request.get('model', MODEL)} does not support tools")
         turn: Turn | None
         try:
             turn = self._turns.popleft()
@@ -244,12 +287,11 @@ class ScriptedServer:
         return http_error(400, reason)
 
     def _stream(
-        self, client: socket.socket, turn: Reply, request: Json, size: int, ollama: bool
+        self, client: socket.socket, turn: Reply, request: Json, size: int, wire: str
     ) -> None:
-        if request.get("format") or request.get("response_format"):
+        if _has_schema(request):
             turn = wires.as_envelope(turn)
-        render = wires.ollama_chat if ollama else wires.chat_completions
-        content_type, body, ending = render(turn, request, size, self._ids)
+        content_type, body, ending = _RENDERERS[wire](turn, request, size, self._ids)
         head, tail = _stream_head(content_type) + _chunked(body), _chunked(ending) + _LAST_CHUNK
         if turn.ending not in ("dropped", "stalled"):
             client.sendall(head + tail)
@@ -265,8 +307,28 @@ class ScriptedServer:
         client.sendall(tail)
 
 
-def _pages(flavor: Flavor, tools: bool, window: int) -> dict[str, Json | Answer]:
-    owner = {"openai": "scripted", "llamacpp": "llamacpp", "ollama": "library"}[flavor]
+def _has_schema(request: Json) -> bool:
+    holders = [
+        request,
+        *(request.get(k, {}) for k in ("text", "output_config", "generationConfig")),
+    ]
+    return any(
+        holder.keys() & {"format", "response_format", "responseJsonSchema"} for holder in holders
+    )
+
+
+def _error(wire: str, status: int, message: str) -> Json:
+    if wire == "messages":
+        kinds = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error"}
+        return {
+            "type": "error",
+            "error": {"type": kinds.get(status, "api_error"), "message": message},
+        }
+    return {"error": message if wire == "ollama" else {"message": message, "code": status}}
+
+
+def _pages(flavor: Flavor, tools: bool, vision: bool, window: int) -> dict[str, Json | Answer]:
+    owner = {"llamacpp": "llamacpp", "ollama": "library"}.get(flavor, "scripted")
     listed = {"id": MODEL, "object": "model", "owned_by": owner}
     pages: dict[str, Json | Answer] = {"/v1/models": {"object": "list", "data": [listed]}}
     if flavor == "llamacpp":
@@ -274,14 +336,24 @@ def _pages(flavor: Flavor, tools: bool, window: int) -> dict[str, Json | Answer]
         pages["/props"] = {
             "default_generation_settings": {"n_ctx": window},
             "chat_template_caps": {"supports_tools": tools, "supports_tool_calls": tools},
+            "modalities": {"vision": vision},
         }
     if flavor == "ollama":
         pages["/api/tags"] = {"models": [{"name": MODEL, "model": MODEL}]}
         pages["/api/ps"] = {"models": []}
         pages["/api/show"] = {
-            "capabilities": ["completion", "tools"] if tools else ["completion"],
+            "capabilities": ["completion", *["tools"] * tools, *["vision"] * vision],
             "model_info": {"general.architecture": "llama", "llama.context_length": window},
         }
+    if flavor == "anthropic":
+        model = {"id": MODEL, "type": "model", "display_name": "Scripted", "lifecycle": "active"}
+        model |= {"created_at": "2026-01-01T00:00:00Z"}
+        model |= {"max_input_tokens": window, "max_tokens": 8192}
+        pages = {"/v1/models": {"data": [model], "has_more": False}, f"/v1/models/{MODEL}": model}
+    if flavor == "gemini":
+        model = {"name": f"models/{MODEL}", "supportedGenerationMethods": ["generateContent"]}
+        model |= {"inputTokenLimit": window, "outputTokenLimit": 8192, "thinking": True}
+        pages = {"/v1beta/models": {"models": [model]}, f"/v1beta/models/{MODEL}": model}
     return pages
 
 

@@ -11,7 +11,7 @@ class Rejected(Exception):
     pass
 
 
-def _require(condition: object, reason: str) -> None:
+def require(condition: object, reason: str) -> None:
     if not condition:
         raise Rejected(reason)
 
@@ -24,12 +24,12 @@ class Inspector:
         self._ids: set[str] = set()
 
     def check(self, request: Any, *, ollama: bool, alternating: bool) -> None:
-        _require(isinstance(request, dict), "the body is not a JSON object")
-        _require(isinstance(request.get("model"), str), "`model` is missing")
-        _require(request.get("stream") is True, "this server only streams")
-        _require(request.get("tools") != [], "`tools` is empty")
+        require(isinstance(request, dict), "the body is not a JSON object")
+        require(isinstance(request.get("model"), str), "`model` is missing")
+        require(request.get("stream") is True, "this server only streams")
+        require(request.get("tools") != [], "`tools` is empty")
         messages = request.get("messages")
-        _require(messages and isinstance(messages, list), "`messages` is missing or empty")
+        require(messages and isinstance(messages, list), "`messages` is missing or empty")
         accepted, self._accepted = self._accepted, []
         if messages[: len(accepted)] != accepted or not accepted:
             accepted, self._ids = [], set()
@@ -49,45 +49,45 @@ class Inspector:
             role, content = message.get("role"), message.get("content")
             if role == "tool":
                 answers = message.get("tool_name" if ollama else "tool_call_id")
-                _require(answers in unanswered, f"{where} is a result with no call: {answers!r}")
+                require(answers in unanswered, f"{where} is a result with no call: {answers!r}")
                 unanswered.remove(answers)
             else:
-                _require(not unanswered, f"{where} follows unanswered calls: {unanswered}")
+                require(not unanswered, f"{where} follows unanswered calls: {unanswered}")
             if role == "assistant":
                 calls = message.get("tool_calls")
-                _require(calls != [], f"{where} has an empty `tool_calls`")
-                _require(content or calls, f"{where} is an empty assistant message")
+                require(calls != [], f"{where} has an empty `tool_calls`")
+                require(content or calls, f"{where} is an empty assistant message")
                 unanswered = [self._check_call(call, where, ollama) for call in calls or ()]
             else:
                 roles = ("user", "tool") if position else ("user", "system", "developer")
-                _require(role in roles, f"{where} has a bad role: {role!r}")
-                _require(isinstance(content, str | list), f"{where} has no content")
+                require(role in roles, f"{where} has a bad role: {role!r}")
+                require(isinstance(content, str | list), f"{where} has no content")
             if alternating and position and role != "tool":
-                _require(role != messages[position - 1]["role"], f"{where}: roles must alternate")
-        _require(not unanswered, f"the history ends with unanswered calls: {unanswered}")
-        _require(messages[-1]["role"] in ("user", "tool"), "nothing is left to reply to")
+                require(role != messages[position - 1]["role"], f"{where}: roles must alternate")
+        require(not unanswered, f"the history ends with unanswered calls: {unanswered}")
+        require(messages[-1]["role"] in ("user", "tool"), "nothing is left to reply to")
 
     def _check_call(self, call: Json, where: str, ollama: bool) -> str:
         name, arguments = call["function"]["name"], call["function"]["arguments"]
-        _require(name and isinstance(name, str), f"{where} has a call with no name")
+        require(name and isinstance(name, str), f"{where} has a call with no name")
         if ollama:
-            _require(isinstance(arguments, dict), f"{where}: arguments must be an object")
+            require(isinstance(arguments, dict), f"{where}: arguments must be an object")
             return str(name)
-        _require(call.get("type") == "function", f"{where} has a call with no type")
-        _require(call.get("id"), f"{where} has a call with no ID")
-        _require(call["id"] not in self._ids, f"{where} has a duplicate ID: {call['id']!r}")
+        require(call.get("type") == "function", f"{where} has a call with no type")
+        require(call.get("id"), f"{where} has a call with no ID")
+        require(call["id"] not in self._ids, f"{where} has a duplicate ID: {call['id']!r}")
         self._ids.add(call["id"])
         try:
             parsed = orjson.loads(arguments)
         except ValueError:
             parsed = None
-        _require(isinstance(parsed, dict), f"{where} has arguments that are not a JSON object")
+        require(isinstance(parsed, dict), f"{where} has arguments that are not a JSON object")
         return str(call["id"])
 
 
 def _check_settings(request: Json) -> None:
     for tool in request.get("tools") or ():
-        _require(tool["type"] == "function" and tool["function"]["name"], "a tool has no name")
-        _require(tool["function"]["parameters"]["type"] == "object", "a tool takes no object")
+        require(tool["type"] == "function" and tool["function"]["name"], "a tool has no name")
+        require(tool["function"]["parameters"]["type"] == "object", "a tool takes no object")
     if response_format := request.get("response_format"):
-        _require(response_format["json_schema"]["schema"], "`response_format` has no schema")
+        require(response_format["json_schema"]["schema"], "`response_format` has no schema")

@@ -21,8 +21,9 @@ class Reply:
     calls: tuple[ScriptedCall, ...] = ()
     reasoning: str = ""
     usage: tuple[int, int] | None = None  # None: about four bytes a token
-    ending: Literal["whole", "cut_off", "dropped", "stalled", "error"] = "whole"
+    ending: Literal["whole", "cut_off", "dropped", "stalled", "error", "refused"] = "whole"
     error: str = ""
+    cached: int = 0  # of the input tokens
 
 
 @dataclass(frozen=True)
@@ -64,13 +65,18 @@ def done(summary: str = "Done.", success: bool = True) -> Reply:
     return call("done", summary=summary, success=success)
 
 
-def with_usage(turn: Reply, input_tokens: int, output_tokens: int) -> Reply:
-    return replace(turn, usage=(input_tokens, output_tokens))
+def with_usage(turn: Reply, input_tokens: int, output_tokens: int, cached: int = 0) -> Reply:
+    return replace(turn, usage=(input_tokens, output_tokens), cached=cached)
 
 
 def cut_off(turn: Reply) -> Reply:
     """The token limit strikes half way through the turn's last call."""
     return replace(turn, ending="cut_off")
+
+
+def refused(turn: Reply) -> Reply:
+    """The turn streams, then a safety filter withholds it. Ollama has none."""
+    return replace(turn, ending="refused")
 
 
 def dropped(turn: Reply = Reply()) -> Reply:

@@ -2,9 +2,12 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from tests.support.turns import Json, Reply, ScriptedCall
+
+_CHUNK = {"id": "chat", "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
 
 
 class Rendered(NamedTuple):
@@ -19,7 +22,7 @@ def sse(data: Json | str) -> bytes:
 
 def sse_delta(finish_reason: str | None = None, **delta: object) -> bytes:
     choice = {"index": 0, "delta": delta, "finish_reason": finish_reason}
-    return sse({"id": "chat", "object": "chat.completion.chunk", "choices": [choice]})
+    return sse({**_CHUNK, "choices": [choice]})
 
 
 def ndjson(data: Json) -> bytes:
@@ -37,31 +40,38 @@ def as_envelope(turn: Reply) -> Reply:
         text = f"[{text}]"
     if turn.ending == "cut_off":
         text = text[: -2 - len(turn.calls[-1].arguments) // 2]
-    return Reply(text, (), turn.reasoning, turn.usage, turn.ending, turn.error)
+    return replace(turn, text=text, calls=())
 
 
-def _halves(text: str) -> list[str]:
+def halves(text: str) -> list[str]:
     middle = len(text) // 2
     return [half for half in (text[:middle], text[middle:]) if half]
 
 
-def _usage(turn: Reply, request_bytes: int) -> tuple[int, int]:
+def token_counts(turn: Reply, request_bytes: int) -> tuple[int, int]:
     written = len(turn.text) + sum(len(call.arguments) for call in turn.calls)
     return turn.usage or (request_bytes // 4, written // 4 + 1)
 
 
-def _call_id(call: ScriptedCall, ids: Iterator[int]) -> str:
+def call_id(call: ScriptedCall, ids: Iterator[int]) -> str:
     return f"call_{next(ids)}" if call.id is None else call.id
+
+
+def parsed_arguments(call: ScriptedCall) -> object:
+    try:
+        return json.loads(call.arguments)
+    except (ValueError, RecursionError):
+        return call.arguments
 
 
 def chat_completions(turn: Reply, request: Json, size: int, ids: Iterator[int]) -> Rendered:
     body = [sse_delta(role="assistant")]
-    body += [sse_delta(reasoning_content=half) for half in _halves(turn.reasoning)]
-    body += [sse_delta(content=half) for half in _halves(turn.text)]
+    body += [sse_delta(reasoning_content=half) for half in halves(turn.reasoning)]
+    body += [sse_delta(content=half) for half in halves(turn.text)]
     for index, call in enumerate(turn.calls):
-        head = {"index": index, "id": _call_id(call, ids), "type": "function"}
+        head = {"index": index, "id": call_id(call, ids), "type": "function"}
         body.append(sse_delta(tool_calls=[{**head, "function": {"name": call.name}}]))
-        for half in _halves(call.arguments):
+        for half in halves(call.arguments):
             body.append(sse_delta(tool_calls=[{"index": index, "function": {"arguments": half}}]))
     if turn.ending == "error":
         error = {"message": turn.error, "type": "server_error"}
@@ -69,11 +79,14 @@ def chat_completions(turn: Reply, request: Json, size: int, ids: Iterator[int]) 
     finish = "tool_calls" if turn.calls else "stop"
     if turn.ending == "cut_off":
         body, finish = body[:-1] if turn.calls else body, "length"
-    ending = [sse_delta(finish)]
+    ending = [sse_delta("content_filter" if turn.ending == "refused" else finish)]
     if request.get("stream_options", {}).get("include_usage"):
-        read, written = _usage(turn, size)
+        read, written = token_counts(turn, size)
         usage = {"prompt_tokens": read, "completion_tokens": written}
-        ending.append(sse({"choices": [], "usage": {**usage, "total_tokens": read + written}}))
+        usage |= {"prompt_tokens_details": {"cached_tokens": turn.cached}} if turn.cached else {}
+        ending.append(
+            sse({**_CHUNK, "choices": [], "usage": {**usage, "total_tokens": read + written}})
+        )
     return Rendered("text/event-stream", body, [*ending, sse("[DONE]")])
 
 
@@ -82,16 +95,12 @@ def _ollama_line(**message: object) -> bytes:
 
 
 def ollama_chat(turn: Reply, request: Json, size: int, ids: Iterator[int]) -> Rendered:
-    body = [_ollama_line(thinking=half) for half in _halves(turn.reasoning)]
-    body += [_ollama_line(content=half) for half in _halves(turn.text)]
+    body = [_ollama_line(thinking=half) for half in halves(turn.reasoning)]
+    body += [_ollama_line(content=half) for half in halves(turn.text)]
     for call in turn.calls[:-1] if turn.ending == "cut_off" else turn.calls:
-        try:
-            arguments = json.loads(call.arguments)
-        except (ValueError, RecursionError):
-            arguments = call.arguments
-        function = {"name": call.name, "arguments": arguments}
-        body.append(_ollama_line(tool_calls=[{"id": _call_id(call, ids), "function": function}]))
-    read, written = _usage(turn, size)
+        function = {"name": call.name, "arguments": parsed_arguments(call)}
+        body.append(_ollama_line(tool_calls=[{"id": call_id(call, ids), "function": function}]))
+    read, written = token_counts(turn, size)
     last = {
         "message": {"role": "assistant", "content": ""},
         "done": True,

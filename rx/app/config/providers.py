@@ -70,6 +70,10 @@ def _provider(name: str, row: dict[str, Any]) -> Provider:
         raise ValueError("`key_env` names the variable that holds the key, like CORP_API_KEY")
     hosted = row.get("hosted", pattern.hosted)
     quirks = pattern.quirks._replace(**IN_A_CLOUD) if hosted > pattern.hosted else pattern.quirks
+    if not re.fullmatch(r"[A-Za-z0-9-]+", row.get("quirks", {}).get("key_header", "any")):
+        raise ValueError("`key_header` is the name of a header, like x-api-key")
+    if "max_output_tokens" in row:
+        quirks = quirks._replace(native_output_limit=row["max_output_tokens"])
     return pattern._replace(
         name=name,
         like=pattern.name,
@@ -79,7 +83,7 @@ def _provider(name: str, row: dict[str, Any]) -> Provider:
         hosted=hosted,
         start_hint=f"Check the server, and `base_url` under [providers.{name}] in the config.",
         context_window=row.get("context_window"),
-        max_output_tokens=row.get("max_output_tokens"),
+        owner="",
         quirks=quirks._replace(**row.get("quirks", {})),
     )
 
@@ -99,9 +103,10 @@ def _check_types(row: Mapping[str, Any], kinds: Mapping[str, type]) -> None:
                 "an option must stand above the first [table]"
             )
         kind = kinds[key]
+        is_of_its_kind = type(value) is kind
         if (
-            type(value) is not kind
+            not is_of_its_kind
             or (kind is int and not 0 < value < 2**31)
-            or (kind is str and not (value.strip() and value.isprintable()))
+            or (kind is str and not (value.strip() and value.isprintable() and value.isascii()))
         ):
             raise ValueError(f"`{key}` is {_KINDS[kind]}")
