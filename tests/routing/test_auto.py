@@ -1,6 +1,6 @@
 import pytest
 
-from tests.routing.support import QUOTA, answerers, dead_url, routes
+from tests.routing.support import QUOTA, answerers, dead_url, keys_seen, routes
 from tests.support.server import call, done
 
 AUTO = ("-m", "auto")
@@ -30,6 +30,14 @@ def test_with_no_list_it_takes_the_usual_model_and_says_so(rx, server):
     for goal in ("named", "found"):
         (routed,) = rx.data("model.routed", goal)
         assert (routed["model"], "no `models`" in routed["reason"]) == ("scripted", True)
+
+
+def test_an_address_given_with_auto_gets_no_clouds_key(rx, server, configure):
+    configure('model = "openai"')
+    server.script(done())
+    env = {"RX_MODEL": None, "RX_BASE_URL": None, "OPENAI_API_KEY": "sk-never-to-be-used"}
+    rx("a goal", *AUTO, "--base-url", server.url, env=env, expect=0)
+    assert keys_seen(server) == {None}
 
 
 def test_the_kind_of_task_decides_once_a_goal(rx, server, configure):

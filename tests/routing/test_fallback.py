@@ -1,4 +1,5 @@
 import json
+import signal
 
 import pytest
 
@@ -93,6 +94,19 @@ def test_each_model_and_each_message_gets_the_full_number_of_checks(rx, server, 
     rx("replay", expect=0)
 
 
+def test_a_further_attempt_keeps_its_seed_and_its_count_of_checks(rx, server, another, configure):
+    second, third = another(), another()
+    configure("", {"model": "b", "base_url": second.url}, {"model": "c", "base_url": third.url})
+    server.respond = third.respond = lambda request: done()
+    second.script(done(success=False), QUOTA)
+    flags = ("--fallback", "b", "--fallback", "c", "--check", "false", "--max-checks", 2)
+    rx("a goal", *flags, "--attempts", 2, expect=1)
+    assert answerers(rx) == ["scripted", "scripted", "b", "c", "c"]
+    last = rx.data("run.configured")[-1]["model"]
+    assert (last["name"], last["seed"] is None) == ("c", False)
+    rx("replay", expect=0)
+
+
 def test_a_goal_too_long_for_the_window_goes_to_a_larger_one(rx, server, another, configure):
     small, large = another("llamacpp", window=1024), another("llamacpp", window=65536)
     configure("", *({"model": f"llamacpp:{s.port}", "base_url": s.url} for s in (small, large)))
@@ -140,6 +154,16 @@ class TestAddressesAndKeys:
         rx("resume", env=env, expect=0)
         assert keys_seen(ollama) == {None}
 
+    def test_a_provider_from_the_config_gets_its_own_key(self, rx, server, another, configure):
+        lab = another(key="the-key-of-the-lab")
+        configure(f'[providers.lab]\nbase_url = "{lab.url}"\nkey_env = "LAB_PASS"')
+        server.script(call("exec", command="echo [$LAB_PASS]"), QUOTA)
+        lab.script(done())
+        env = {"RX_API_KEY": "the-key-of-this-server", "LAB_PASS": lab.key}
+        rx("a goal", "--fallback", "lab:scripted", env=env, expect=0)
+        assert keys_seen(lab) == {f"Bearer {lab.key}"}
+        assert rx.results()[0][2].startswith("[]")
+
     def test_a_password_is_not_logged_and_is_found_again(self, rx, server, another, configure):
         spare = another()
         configure("", {"model": "spare", "base_url": spare.url.replace("//", "//me:hun%40ter2@")})
@@ -157,13 +181,28 @@ class TestAddressesAndKeys:
         (["--fallback", "anthropic"], "ANTHROPIC_API_KEY"),
         (["--fallback", "local:missing.gguf"], "There is no file"),
         (["--fallback", "auto"], "-m auto"),
-        (["-m", "vllm:scripted", "--fallback", "antropic:claude"], "--fallback 'antropic:claude'"),
+        (["-m", "vllm:scripted", "--fallback", "antropic:claude"], "Did you mean anthropic?"),
         (["-m", "gpt-4o", "--fallback", "other", "--max-cost", "1"], "price of other is unknown"),
     ],
 )
 def test_a_fallback_that_could_never_work_starts_nothing(rx, server, flags, said):
     assert said in rx("a goal", *flags, expect=2).stderr
     assert server.requests == []
+
+
+def test_ctrl_c_while_a_fallback_loads_is_an_interruption(rx, server, another, configure):
+    loading = another("llamacpp")
+    ready, loading.pages["/props"] = loading.pages["/props"], http_error(503, "Loading model")
+    configure("", {"model": "llamacpp:scripted", "base_url": loading.url})
+    server.script(QUOTA, QUOTA)
+    process = rx.start("a goal", "--fallback", "llamacpp:scripted")
+    assert "Waiting for the server" in process.stderr.readline()
+    process.send_signal(signal.SIGINT)
+    assert rx.finish(process).returncode == 130
+    loading.pages["/props"] = ready
+    loading.script(done())
+    rx("resume", expect=0)
+    rx("replay", expect=0)
 
 
 def test_a_fallback_is_not_loaded_until_it_is_needed(rx, server, workspace):

@@ -9,7 +9,7 @@ PLAIN = Need((), 1000, images=False, tools=True)
 @pytest.mark.parametrize(
     ("need", "facts", "chosen", "why"),
     [
-        ({}, [{}, {}], "a", "first in your list"),
+        ({}, [{}, {}], "a", "listed first"),
         ({}, [{"trouble": "is down"}, {}], "b", "a is down"),
         ({"images": True}, [{}, {"vision": True}], "b", "can see images"),
         ({"images": True}, [{"vision": False}, {}], "b", "a can't see images"),

@@ -15,9 +15,7 @@ _FAULTS = {
     "rate_limit": ("rate_limit", "is rate-limited"),
     OVERFLOW: (OVERFLOW, "has too small a window"),
     "not_found": ("down", "was not found"),
-    "no_tools": _REFUSED,
-    "bad_request": _REFUSED,
-    "refusal": _REFUSED,
+    **dict.fromkeys(("bad_request", "image", "no_tools", "refusal", "signature"), _REFUSED),
 }
 
 

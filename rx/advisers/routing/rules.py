@@ -41,9 +41,9 @@ def by_rules(need: Need, candidates: Sequence[Candidate]) -> Pick | None:
             left = kept
             reasons.append(why)
     if len(left) > 1:
-        reasons.append(f"it is the first {'such model ' if reasons else ''}in your list")
+        reasons.append("of the models that suit, it is listed first")
     reasons += [f"{model.name} {model.trouble}" for model in candidates if model.trouble]
-    return Pick(left[0].number, "; ".join(reasons) or "it is the only one listed")
+    return Pick(left[0].number, "; ".join(reasons) or "no other is at hand")
 
 
 def _images(need: Need, models: list[Candidate]) -> Narrowed:

@@ -22,8 +22,8 @@ from rx.core.state import State, fold
 
 Events = Sequence[ev.Payload]
 _NOTE = (
-    "You are taking over from another model, which made no progress. {} "
-    "Its steps are above. Do not repeat them: find the cause, and try another way."
+    "You are taking over from another model, whose steps above led nowhere. "
+    "Do not repeat them: find the cause, and try another way."
 )
 
 
@@ -83,7 +83,7 @@ class Advisers:
         return [
             router.move(pick.number, replace(settings, options=settings.options | forgiven)),
             router.takeover(before.label, Trouble("stuck", "got stuck"), pick, stop.summary),
-            ev.MessageAdded(_NOTE.format(stop.summary), HANDOVER),
+            ev.MessageAdded(_NOTE, HANDOVER),
         ]
 
     def _choose_again(self, state: State, settings: ev.RunConfigured) -> Events:

@@ -20,8 +20,8 @@ class Link(NamedTuple):
     context_window: int | None = None  # as the user set it
     effort: str | None = None
     good_for: tuple[str, ...] = ()
-    vision: bool | None = None
-    tools: bool | None = None  # these two are also learnt by opening it
+    vision: bool | None = None  # these three are also learnt by opening it
+    tools: bool | None = None
     window: int | None = None
     is_fallback: bool = False
     stuck: bool = False

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from difflib import get_close_matches
 
 from rx.app.config.layers import AUTO, Config, in_full, usual_model, with_password
 from rx.app.config.listing import Listed
@@ -13,7 +14,7 @@ from rx.core.errors import UsageError
 from rx.core.events import Json, RunConfigured
 from rx.models.addresses import address_for, parse_address
 from rx.models.choice import ModelChoice, ToolMode
-from rx.models.providers import COMPATIBLE, EMBEDDED, provider_named, split_model
+from rx.models.providers import COMPATIBLE, EMBEDDED, PROVIDERS, provider_named, split_model
 from rx.models.resolve import resolve
 from rx.models.spec import spec_of
 
@@ -92,11 +93,13 @@ def _meant(model: str | None, before: Chain | None) -> Link | None:
 
 def _usual(options: Options, config: Config) -> ModelChoice:
     usual = usual_model(config.layers, environment=True)
-    takes_address = usual.model is None or split_model(usual.model)[0] is None
-    given = options.base_url if takes_address or not usual.base_url else None
+    provider, _ = split_model(usual.model)
+    # An address given for `auto` is a server of the user's own, and must not get a cloud's key.
+    if options.base_url not in (None, usual.base_url) and provider and provider.hosted:
+        usual = ModelChoice()
     return ModelChoice(
         usual.model,
-        given or usual.base_url,
+        options.base_url or usual.base_url,
         options.tool_mode or usual.tool_mode,
         options.context_window or usual.context_window,
         options.effort or usual.effort,
@@ -138,11 +141,18 @@ def _fallbacks(options: Options, first: Link, config: Config, say: Say) -> list[
             link = _entry(look_up(name, config, beside), options.effort or first.effort, say)
             vet(link)
         except UsageError as fault:
-            raise UsageError(f"--fallback {name!r}: {fault}") from fault
+            raise UsageError(f"--fallback {name!r}: {_misspelt(name) or fault}") from fault
         if (link.provider, link.public_url) == (first.provider, first.public_url):
             link = link._replace(key_env=first.key_env)
         links.append(link._replace(is_fallback=True))
     return links
+
+
+def _misspelt(name: str) -> str | None:
+    known = [provider.name for provider in PROVIDERS.list()]
+    prefix = name.partition(":")[0]
+    near = [] if prefix in known else get_close_matches(prefix.lower(), known, 1, 0.8)
+    return f"{prefix} is no provider. Did you mean {near[0]}?" if near else None
 
 
 def _continued(chain: Chain, options: Options) -> Chain:

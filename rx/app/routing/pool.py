@@ -50,8 +50,11 @@ class Pool:
             retries.has_fallback = self._has_fallback
             self.opened[number] = Opened(connection, retries, stack.pop_all())
         # An engine that has just been loaded is not dropped for its lack of tool calls.
-        if link.tools is None and spec["auto_tool_mode"] and link.provider != EMBEDDED:
-            link = link._replace(tools=spec["tool_mode"] == "native")
+        lacks_tools = spec["auto_tool_mode"] and spec["tool_mode"] == "envelope"
+        if link.tools is None and lacks_tools and link.provider != EMBEDDED:
+            link = link._replace(tools=False)
+        if link.vision is None and not spec.get("can_see", True):  # true is only the default
+            link = link._replace(vision=False)
         return link._replace(name=spec["name"], window=spec["context_window"])
 
     def _way_to(self, link: Link) -> tuple[ModelChoice, Json | None]:

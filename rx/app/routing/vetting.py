@@ -9,7 +9,7 @@ from rx.app.routing.chain import Chain, Link
 from rx.app.wiring import Wiring
 from rx.core.errors import UsageError
 from rx.core.events import RunConfigured, Usage
-from rx.models.addresses import parse_address
+from rx.models.addresses import is_usual, parse_address
 from rx.models.endpoint import Endpoint, key_in
 from rx.models.probes import Prober
 from rx.models.providers import OLLAMA, provider_named
@@ -28,9 +28,10 @@ def vet_chain(chain: Chain, settings: RunConfigured, wiring: Wiring) -> None:
 
 def vet(link: Link) -> None:
     provider = provider_named(link.provider)
-    if provider.hosted and link.public_url in provider.addresses and not key_in(link.key_env):
-        raise UsageError(f"{provider.name} needs a key. Set {link.key_env}.")
     if link.base_url:
+        needs_key = provider.hosted and is_usual(provider, parse_address(link.base_url))
+        if link.key_env and not key_in(link.key_env) and needs_key:
+            raise UsageError(f"{provider.name} needs a key. Set {link.key_env}.")
         return
     from rx.models.embedded import fetch
 
@@ -48,7 +49,7 @@ def _doubt_about(link: Link) -> str | None:
     provider = provider_named(link.provider)
     if provider.hosted or not (link.base_url and link.name):
         return None
-    with Endpoint(parse_address(link.base_url), key_in(link.key_env)) as endpoint:
+    with Endpoint(parse_address(link.base_url), key_in(link.key_env), provider) as endpoint:
         prober = Prober(endpoint, timeout_s=_TIMEOUT_S)
         is_ollama = provider.kind == OLLAMA
         names = prober.ollama_models() if is_ollama else [m.name for m in prober.models()]
