@@ -44,7 +44,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("Location", f"http://127.0.0.1:{registry.server_port}{self.path}")
         self.end_headers()
         if self.command == "GET" and (span or name not in registry.blobs):
-            # Only the first part stalls, since Ollama keeps nothing but whole parts.
+            # Only the first part stalls, so that the others are there to resume from.
             stalls = span and span[1] == "0" and registry.stall_after
             with suppress(OSError):
                 self.wfile.write(part[: registry.stall_after] if stalls else part)

@@ -39,7 +39,7 @@ def test_one_broken_part_hides_no_other(rx, config, workspace, ollama):
     config.write_text("max_stepz = 3")
     (workspace / "rx.toml").write_text('sandbox = "off"')
     (rx.home / "rx.db").write_bytes(b"not a database" * 100)
-    found = examine(rx, env={"RX_SANDBOX": "maybe"}, expect=1)
+    found = examine(rx, env={"RX_SANDBOX": "maybe", "RX_API_KEY": KEY}, expect=1)
     assert "Did you mean `max_steps`?" in found["config fail"]
     assert "RX_SANDBOX must be" in found["config fail"]
     assert "`rx trust`" in found["config warn"]
@@ -47,6 +47,7 @@ def test_one_broken_part_hides_no_other(rx, config, workspace, ollama):
     assert "sandbox ok" in found
     assert "ollama:scripted is ready" in found["model ok"]
     assert "has tool calls" in found["model ok"]
+    assert not any("authorization" in visit.headers for visit in ollama.visits)
 
 
 def test_every_configured_model_is_checked_with_its_own_key(rx, config):

@@ -35,7 +35,8 @@ def test_init_list_info_and_doctor(weights, llamacpp, real_ollama, rx, request, 
 
 def test_an_interrupted_ollama_pull_resumes(weights: Path, real_ollama, rx):
     rx.env["RX_DISCOVER"], size = real_ollama, weights.stat().st_size
-    with FakeRegistry(weights.read_bytes()) as registry:
+    # Padded, since Ollama already has the weights themselves.
+    with FakeRegistry(weights.read_bytes() + bytes(32)) as registry:
         threading.Thread(target=registry.serve_forever, daemon=True).start()
         command = ["model", "pull", f"ollama:{registry.model}"]
         assert "add --insecure" in rx(*command, expect=4).stderr

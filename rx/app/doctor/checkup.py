@@ -8,7 +8,7 @@ from pathlib import Path
 from rx.app.config.layers import Config, with_config
 from rx.app.doctor.config import check_config
 from rx.app.doctor.finding import Finding, from_message
-from rx.app.doctor.models import TRY_IT, check_engines, check_model, discovered_choice
+from rx.app.doctor.models import TRY_IT, check_engines, check_model
 from rx.app.doctor.sandbox import check_sandbox
 from rx.app.doctor.store import check_store
 from rx.app.options import VARIABLES, Options
@@ -26,6 +26,7 @@ def check_up(workspace: Path, flags: Options, *, call: bool) -> Iterator[Finding
     # First and alone, since it registers the providers that the other checks look up.
     config, findings = check_config(workspace)
     yield from findings
+    # A part of rx that can break gets one row: its name, and a function that yields findings.
     checks: dict[str, Check] = {
         "store": check_store,
         "sandbox": partial(check_sandbox, workspace, with_config(flags, config)),
@@ -45,7 +46,7 @@ def _begin_models(flags: Options, config: Config, call: bool) -> list[Check]:
     machine = start(look_at_machine)
     checks = [partial(_model, choice, machine, call) for choice in choices]
     if not one and not any(key in layer for layer in config.layers for key in CHOOSING_KEYS):
-        checks.insert(0, partial(_unnamed, machine, call))
+        checks.insert(0, partial(_model, ModelChoice(), machine, call))
     begun = [_begin("model", check, timeout_s) for check in checks]
     return [*begun, _begin("engine", lambda: check_engines(machine(), choices))]
 
@@ -58,14 +59,6 @@ def _model(choice: ModelChoice, machine: Callable[[], Machine], call: bool) -> I
         from rx.app.doctor.calling import try_a_call
 
         yield try_a_call(choice)
-
-
-def _unnamed(machine: Callable[[], Machine], call: bool) -> Iterator[Finding]:
-    if choice := discovered_choice(machine()):
-        yield from _model(choice, machine, call)
-    else:
-        message = "No model is configured, no server has one, and the embedded engine cannot run."
-        yield Finding("model", "fail", message, "`rx init` says what to install.")
 
 
 def _begin(name: str, check: Check, timeout_s: float | None = None) -> Check:

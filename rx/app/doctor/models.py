@@ -12,7 +12,7 @@ from rx.models.inventory.embedded import describe
 from rx.models.inventory.fitting import room_in_memory
 from rx.models.inventory.listing import Listing, Offered
 from rx.models.progress import human_size
-from rx.models.providers import COMPATIBLE, LLAMACPP, OLLAMA, split_model
+from rx.models.providers import COMPATIBLE, EMBEDDED, LLAMACPP, OLLAMA, split_model
 
 _SMALLEST_USEFUL_WINDOW = 4096
 # Others also answer to aliases, or to any name at all.
@@ -21,6 +21,9 @@ TRY_IT = "`rx doctor --call` tries a request."
 
 
 def check_model(choice: ModelChoice, machine: Callable[[], Machine]) -> Iterator[Finding]:
+    if not (choice.model or choice.base_url):
+        yield from _unnamed(machine())
+        return
     if is_embedded(choice):
         yield from _embedded(choice, machine())
         return
@@ -44,7 +47,7 @@ def check_model(choice: ModelChoice, machine: Callable[[], Machine]) -> Iterator
         finding = Finding("model", "warn" if is_mild else "fail", message, fix, subject)
         yield finding if fix else from_message("model", "fail", message, subject)
         return
-    usable = [model for model in listing.models if model.chat and not model.cloud]
+    usable = [m for m in listing.models if m.chat and (provider.hosted or not m.cloud)]
     takes_any_name = provider.kind == LLAMACPP and len(listing.models) == 1
     takes_any_name |= not provider.hosted and not provider.like and name == provider.default_model
     if name and (found := listing.find(name)):
@@ -149,9 +152,13 @@ def _embedded_engine(machine: Machine) -> Iterator[Finding]:
             yield from_message("engine", "info", f"{gpu.name}: {gpu.obstacle}.", gpu.name)
 
 
-def discovered_choice(machine: Machine) -> ModelChoice | None:
+def _unnamed(machine: Machine) -> Iterator[Finding]:
     """What a goal takes when the user has named no model."""
-    for model in (model for listing in machine.servers for model in listing.models):
-        if model.chat and not model.cloud:
-            return ModelChoice(model.model, model.base_url)
-    return None if machine.build.fault else ModelChoice("local")
+    served = (m for listing in machine.servers for m in listing.models if m.chat and not m.cloud)
+    if model := next(served, None):
+        yield from _abilities(model, ModelChoice(), f"at {model.base_url}")
+    elif not machine.build.fault:
+        yield from _embedded(ModelChoice(EMBEDDED), machine)
+    else:
+        message = "No model is configured, no server has one, and the embedded engine cannot run."
+        yield Finding("model", "fail", message, "`rx init` says what to install.")

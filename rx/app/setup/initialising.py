@@ -1,5 +1,6 @@
 """What `rx init` makes of the user's config."""
 
+import re
 import tomllib
 from typing import Any, NamedTuple
 
@@ -13,6 +14,8 @@ from rx.host.paths import config_file
 from rx.models.addresses import parse_address
 from rx.models.choice import ModelChoice
 from rx.models.providers import EMBEDDED, split_model
+
+_CHOSEN = "Chosen by `rx init`: "
 
 
 class Plan(NamedTuple):
@@ -38,7 +41,8 @@ def check_choice(chosen: ModelChoice) -> None:
 
 
 def plan_config(config: ConfigText, advice: Advice, chosen: ModelChoice) -> Plan:
-    values, kept, reason = config.values, None, "The model, as for -m."
+    values, kept = config.values, None
+    reason = "The model's server." if "model" in values else "The model, as for -m."
     wanted: dict[str, str | None] = {}
     if chosen.model or chosen.base_url:
         wanted = _as_asked(chosen, values)
@@ -46,9 +50,12 @@ def plan_config(config: ConfigText, advice: Advice, chosen: ModelChoice) -> Plan
         kept = values.get("model") or f"your `{min(values.keys() & CHOOSING_KEYS)}`"
     elif advice.has_engine:
         wanted = {"model": advice.model, "base_url": advice.base_url}
-        reason = f"Chosen by `rx init`: {advice.reason}."
+        reason = f"{_CHOSEN}{advice.reason}."
     settings = {key: value for key, value in wanted.items() if values.get(key) != value}
-    text = with_examples(with_settings(config.text, settings, reason))
+    text = config.text
+    if settings:  # the reason for an earlier choice no longer holds
+        text = re.sub(f"(?m)^# {_CHOSEN}.*\n", "", text)
+    text = with_examples(with_settings(text, settings, reason))
     _require_the_rest_unchanged(config, text, settings)
     return Plan(text, settings, (values | settings).get("model"), kept)
 

@@ -77,11 +77,15 @@ def connect_to(source: Source) -> Endpoint:
     return Endpoint(source.address, key_in(source.key_env), source.provider)
 
 
-def trouble_of(failure: Failure, source: Source, endpoint: Endpoint, name: str) -> Trouble:
-    spec = Spec(source.provider.name, name, source.address.public, source.key_env)
-    is_loading = failure.status == 503 and "loading" in failure.message.lower()
-    step = "Wait until it has loaded its model." if is_loading else next_step(failure, spec)
-    return Trouble("loading" if is_loading else failure.kind, cause(failure, spec, endpoint), step)
+def trouble_of(failure: Failure, source: Source, endpoint: Endpoint) -> Trouble:
+    spec = Spec(source.provider.name, "NAME", source.address.public, source.key_env)
+    what = cause(failure, spec, endpoint)
+    if failure.status == 503 and "loading" in failure.message.lower():
+        return Trouble("loading", what, "Wait until it has loaded its model.")
+    if failure.kind == "not_found":  # no model was named, so it is the route that is missing
+        hint = ": it usually ends in /v1" if source.provider.kind == COMPATIBLE else ""
+        return Trouble(failure.kind, what, f"Check the server's address{hint}.")
+    return Trouble(failure.kind, what, next_step(failure, spec))
 
 
 def list_models(source: Source, first: str | None = None) -> Listing:
@@ -99,7 +103,7 @@ def list_models(source: Source, first: str | None = None) -> Listing:
         try:
             return _list(source, endpoint, first)
         except Failure as failure:
-            return Listing(source, trouble=trouble_of(failure, source, endpoint, first or "NAME"))
+            return Listing(source, trouble=trouble_of(failure, source, endpoint))
 
 
 def running_engines() -> list[Listing]:

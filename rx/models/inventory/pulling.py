@@ -1,5 +1,6 @@
 """Has Ollama download a model. It keeps what has arrived, so the next pull goes on from there."""
 
+import re
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 
@@ -12,6 +13,7 @@ from rx.models.values import as_count, as_object, as_text, encode, parse_or_none
 
 _SILENCE_S = 900.0  # it says nothing while it verifies a large file
 _WORTH_A_LINE_BYTES = 1_000_000
+_AGAIN = "Run the command again: the download resumes."
 
 
 def pull_with_ollama(source: Source, name: str, insecure: bool, say: Callable[[str], None]) -> None:
@@ -26,13 +28,9 @@ def pull_with_ollama(source: Source, name: str, insecure: bool, say: Callable[[s
                 raise ModelUnavailable(
                     f"Ollama could not pull {name}: {message}.\n{_next_step(message)}"
                 ) from None
-            trouble = trouble_of(failure, source, endpoint, name)
+            trouble = trouble_of(failure, source, endpoint)
             step = _AGAIN if failure.kind in ("stream", "timeout") else trouble.step
-            step = "Check that --base-url is Ollama's." if failure.kind == "not_found" else step
             raise ModelUnavailable(f"{trouble.cause}\n{step}") from None
-
-
-_AGAIN = "Run the command again: the download resumes."
 
 
 def _next_step(message: str) -> str:
@@ -40,7 +38,7 @@ def _next_step(message: str) -> str:
         return "Check the name. `rx model list --catalogue` suggests some."
     if "no space left" in message:
         return f"Make room on Ollama's disk. {_AGAIN}"
-    if "insecure protocol" in message or "HTTP response to HTTPS" in message:
+    if re.search("insecure protocol|HTTP response to HTTPS|not look like a TLS", message):
         return "If you trust that registry and the way to it, add --insecure."
     if "newer version" in message:
         return "Upgrade Ollama."
