@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from rx.app.timeline import FORKED
 from rx.core.events import ApprovalAnswered, CallReviewed, Event
 
 
@@ -18,6 +19,8 @@ class Clearances:
                 self.asked = asked
             elif event.data["verdict"] == "allow" and event.data.get("lifts_sandbox"):
                 self.unconfined_call = event.data["call"]
+        elif event.type == FORKED:
+            self.asked, self.always, self.unconfined_call = None, [], None
         elif event.type == ApprovalAnswered.type and isinstance(
             a := event.payload, ApprovalAnswered
         ):

@@ -1,4 +1,4 @@
-"""Drives a goal's main run with real ports, from its opening events to its stop."""
+"""Drives a goal with real ports, from its opening events to its stop."""
 
 import os
 import threading
@@ -19,15 +19,18 @@ from rx.app.home import Home
 from rx.app.modelling import open_models
 from rx.app.options import Options
 from rx.app.record import WORKER_ATTACHED, GoalRecord, open_call
+from rx.app.snapshotting import Snapshots, make_private_copy
 from rx.app.tally import now
+from rx.app.timeline import COPIED
 from rx.app.transports import POOL_SCHEMES, loggable_address, open_transport
 from rx.app.wiring import Wiring
+from rx.app.working import Work
 from rx.core import events as ev
 from rx.core.errors import RxError, UsageError
 from rx.core.interrupt import Interrupted
 from rx.core.journal import Journal
 from rx.core.ports import Adviser, Subscriber
-from rx.core.runner import Ports, Runner
+from rx.core.runner import Ports
 from rx.core.state import fold
 from rx.host.masking import Masker
 from rx.workers.transport import Transport, Whereabouts
@@ -46,10 +49,10 @@ class Driver:
         self._say, self._mirror = attendant.observer.say, home.mirror(goal)
         self._masker = Masker.for_environment()
         self._state, self._complained = record.state, False
+        self._snapshots: Snapshots | None = None
         self._late_fault: UsageError | None = None
         self._subscribers: list[Subscriber] = [
-            record.clearances.add,
-            record.tally.add,
+            record.keep_up,
             self._mirror.append,
             attendant.observer.show,
         ]
@@ -91,6 +94,8 @@ class Driver:
             )
             told = [*messages, *configure.check_notice(settings, self._state.settings)]
             starts: list[ev.Payload] = [first]
+            if self._state.run != ev.MAIN:
+                self._journal.defer(ev.MAIN, first)
             if settings.options["worker"].startswith(POOL_SCHEMES):
                 # It may queue for long, and has to be there for `ls`, `stop` and `--detach`.
                 self._append([first, *self._if_changed(settings), *told])
@@ -108,7 +113,7 @@ class Driver:
             advisers += self._advisers(settings, budget)
             ports = Ports(model, tools, interrupt, gate, advisers, self._attendant.observer.delta)
             end_processes = False  # if the log fails, a running call is left for a resume
-            outcome = Runner(self._journal, self._state, ports).run(opening, stale)
+            outcome = Work(wiring, tools, self._snapshots).run(self._state, ports, opening, stale)
             end_processes = interrupt.cancels_call and outcome.reason != "waiting"
         if self._late_fault:
             raise self._late_fault
@@ -129,7 +134,7 @@ class Driver:
 
     def _append(self, events: Sequence[ev.Payload]) -> None:
         self._state = reduce(fold, events, self._state)
-        self._journal.append(ev.MAIN, events)
+        self._journal.append(self._state.run, events)
 
     def _if_changed(self, settings: ev.RunConfigured) -> list[ev.Payload]:
         return [settings] if settings != self._state.settings else []
@@ -152,6 +157,7 @@ class Driver:
             place = transport.attach()
             survey = transport.survey(configure.new_globs(settings.options), settings.options)
             settings = configure.with_survey(settings, survey, self._masker, self._say)
+            settings, copied = self._begin_snapshots(transport, settings, place["workspace"])
         except Interrupted as absent:
             return settings, [absent.stop]
         except UsageError as fault:
@@ -161,9 +167,30 @@ class Driver:
             return settings, [ev.StopRequested("waiting", str(fault), "worker")]
         # An open call is asked after in the spool that the log names, before any move is logged.
         if self._whereabouts.holds(place) or open_call(self._state):
-            return settings, []
+            return settings, copied
         self._whereabouts.logged = place
-        return settings, [_attached(place)]
+        return settings, [_attached(place), *copied]
+
+    def _begin_snapshots(
+        self, transport: Transport, settings: ev.RunConfigured, folder: str
+    ) -> tuple[ev.RunConfigured, list[ev.Payload]]:
+        options, interrupt = settings.options, self._attendant.interrupt
+        if not options["snapshots"]:
+            return settings, []
+        self._snapshots = snapshots = Snapshots.of(transport.snapshots, options, folder)
+        if options.get("isolate") and not options.get("copy"):
+            with interrupt.breakable():
+                copied = make_private_copy(snapshots, self._say)
+            self._snapshots = snapshots._replace(folder=copied["folder"], origin=folder)
+            options = options | {"copy": copied["folder"], "origin": folder}
+            return replace(settings, options=options), [ev.Other(COPIED, copied)]
+        if (options.get("attempts") or 1) > 1 and not self._record.timeline.spans:
+            try:
+                with interrupt.breakable():
+                    snapshots.ask("take")
+            except RxError as error:
+                raise UsageError(f"--attempts needs snapshots. {error}") from error
+        return settings, []
 
     def _checks(self, settings: ev.RunConfigured, options: Options) -> ev.Json:
         if not settings.check or self._attendant.interrupt.stop:
@@ -172,8 +199,10 @@ class Driver:
         return {"unmasked_checks": {settings.check: check}} if check != settings.check else {}
 
     def _equip(self, transport: Transport, options: ev.Json) -> guarding.GuardedTools:
-        transport.configure(options)
-        return guarding.GuardedTools(transport, options, self._record.clearances, self._masker)
+        tools = guarding.GuardedTools(transport, self._record.clearances, self._masker)
+        tools.configure(**options, restores=self._record.timeline.restores)
+        self._subscribers.append(tools.follow)
+        return tools
 
     def _budget(self, settings: ev.RunConfigured) -> Budget | None:
         if self._attendant.interrupt.stop:

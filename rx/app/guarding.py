@@ -20,6 +20,7 @@ from rx.core.history import Call
 from rx.core.interrupt import Interrupt
 from rx.core.ports import Gate, Model, OnDelta
 from rx.core.prompt import Request
+from rx.core.runs import is_aside
 from rx.core.state import State
 from rx.guards.policy.gate import Policy, PolicyGate
 from rx.host.masking import Masker
@@ -130,13 +131,23 @@ class GuardedModel(NamedTuple):
         return replace(reply, calls=[validate(call, request.tools) for call in reply.calls])
 
 
-class GuardedTools(NamedTuple):
-    """Lifts the sandbox for the one call whose logged approval says so."""
+class GuardedTools:
+    """Keeps the worker's options up to date, and lifts the sandbox where the log says so."""
 
-    transport: Transport
-    options: ev.Json
-    clearances: Clearances
-    masker: Masker
+    def __init__(self, transport: Transport, clearances: Clearances, masker: Masker) -> None:
+        self.transport, self.clearances, self.masker = transport, clearances, masker
+        self.options: ev.Json = {}
+
+    def configure(self, **options: object) -> None:
+        self.options = self.options | options
+        self.transport.configure(self.options)
+
+    def follow(self, event: ev.Event) -> None:
+        """A model that takes over has another window, and another key to hide."""
+        if event.type == ev.RunConfigured.type and not is_aside(event.run):
+            logged = event.data["options"]
+            if any(self.options.get(name) != value for name, value in logged.items()):
+                self.configure(**logged)
 
     def run(
         self, call: Call, *, resumed: bool, on_delta: OnDelta, interrupt: Interrupt

@@ -17,6 +17,11 @@ DEFAULTS: dict[str, Any] = {
 }
 HERE = ("local", "inline")  # the workers that run on this machine
 NEED_A_CHECK = ("check_first", "check_timeout", "max_checks", "protect")
+NOT_FOR_A_QUESTION = (
+    *("check", *NEED_A_CHECK, "attempts", "isolate", "no_snapshots"),
+    *("sandbox", "allow_write", "approvals", "allow"),
+)
+Kind = Literal["goal", "question", "bare question"]  # the last may not even read
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
@@ -223,3 +228,9 @@ def require_check(options: Options, check: str | None) -> None:
     for name in NEED_A_CHECK:
         if getattr(options, name) and not check:
             raise UsageError(f"{flag_of(name)} needs a check. Add --check COMMAND.")
+
+
+def for_a_question(options: Options) -> Options:
+    """Whatever the config allows a goal, a question changes nothing and waits for nobody."""
+    cleared = {name: Options._field_defaults[name] for name in NOT_FOR_A_QUESTION}
+    return options._replace(**cleared)._replace(approvals="deny", no_snapshots=True)

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from rx.app.clearances import Clearances
 from rx.app.options import HERE
 from rx.app.tally import Tally
+from rx.app.timeline import Timeline
 from rx.core.errors import ImpossibleEvent, StoreError
 from rx.core.events import MAIN, Event, Json, RunConfigured
 from rx.core.history import Call
-from rx.core.state import DONE, FINAL, State, fold
+from rx.core.runs import Runs, is_aside
+from rx.core.state import DONE, FINAL, State
 
 WORKER_ATTACHED = "worker.attached"
 CLOSED_OUTPUT = "closed output"
@@ -17,12 +19,13 @@ _LEAVE_JOBS = ("SIGHUP", CLOSED_OUTPUT)  # these stops end no process, and nor d
 
 class GoalRecord:
     def __init__(self) -> None:
-        self.state = State()
+        self.runs = Runs()
         self.text = ""
         self.last: Event | None = None
         self.stop: Event | None = None  # main's latest `run.stopped`
         self.place: Json = {}
         self.tally, self.clearances = Tally(), Clearances()
+        self.timeline = Timeline()
         self._has_jobs = False  # started in the background, and not known to the model as ended
 
     def absorb(self, events: Iterable[Event]) -> Iterator[Event]:
@@ -31,10 +34,9 @@ class GoalRecord:
             try:
                 if event.seq != self.last_seq + 1:
                     raise ImpossibleEvent(f"event {self.last_seq + 1} is missing")
-                if event.run == MAIN:
-                    self._follow_main(event)
-                self.tally.add(event)
-                self.clearances.add(event)
+                if not is_aside(event.run):
+                    self._follow(event)
+                self.keep_up(event)
             except (ImpossibleEvent, LookupError, TypeError, AttributeError) as error:
                 raise StoreError(
                     f"The log of goal {event.goal} is damaged at seq {event.seq}: {error}. "
@@ -43,7 +45,13 @@ class GoalRecord:
             self.last = event
             yield event
 
-    def _follow_main(self, event: Event) -> None:
+    def keep_up(self, event: Event) -> None:
+        """The part that goes on while a runner has the state."""
+        self.tally.add(event)
+        self.clearances.add(event)
+        self.timeline.add(event)
+
+    def _follow(self, event: Event) -> None:
         if event.type == "goal.started":
             self.text = event.data["text"]
         elif event.type == "tool.finished":
@@ -52,9 +60,14 @@ class GoalRecord:
             self._has_jobs = False
         elif event.type == WORKER_ATTACHED:
             self.place = event.data
-        elif event.type == "run.stopped":
+        elif event.type == "run.stopped" and event.run == MAIN:
             self.stop = event
-        self.state = fold(self.state, event.payload)
+        self.runs.add(event.run, event.payload)
+
+    @property
+    def state(self) -> State:
+        """Of the working run."""
+        return self.runs.working
 
     @property
     def jobs_were_ended(self) -> bool:
@@ -62,6 +75,11 @@ class GoalRecord:
         if stopped is None or stopped.reason == "waiting":
             return False
         return self._has_jobs and stopped.source not in _LEAVE_JOBS
+
+    @property
+    def may_have_processes(self) -> bool:
+        stopped = self.state.stopped
+        return stopped is None or stopped.reason == "waiting" or stopped.source in _LEAVE_JOBS
 
     @classmethod
     def of(cls, events: Iterable[Event]) -> "GoalRecord":
@@ -87,7 +105,9 @@ class GoalRecord:
 
 def near_workspace(options: Json) -> str | None:
     """The folder that a run's tools work in, if that is on this machine."""
-    return options.get("workspace") if options.get("worker") in HERE else None
+    return (
+        options.get("copy") or options.get("workspace") if options.get("worker") in HERE else None
+    )
 
 
 def open_call(state: State) -> Call | None:

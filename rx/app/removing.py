@@ -1,10 +1,9 @@
 """Removes goals, and files that no goal needs."""
 
 import os
-import shutil
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -15,13 +14,18 @@ from rx.app.record import WORKER_ATTACHED
 from rx.core.errors import GoalBusy, StoreError
 from rx.core.events import MAIN, Json
 from rx.core.ports import GoalFilter
+from rx.core.runs import is_aside
 from rx.core.state import FINAL
+from rx.host.paths import remove_tree
+from rx.snapshots.collecting import collect
+from rx.snapshots.objects import FILE_NAME, Objects
 
 Say = Callable[[str], None]
 
 
 class Removal(NamedTuple):
-    kind: str  # goal; leftover, of a start that was killed early; spool, of a goal from elsewhere
+    # goal; leftover, of a start that was killed early; spool, of a goal from elsewhere; snapshots
+    kind: str
     id: str
     bytes: int
 
@@ -36,16 +40,18 @@ def _remove(home: Home, goal: str, say: Say) -> None:
     place: Json = {}
     with suppress(StoreError):  # a damaged goal must still be removable
         for event in home.store.read(goal):
-            if event.run == MAIN and event.type == "run.configured":
+            if event.type == "run.configured" and not is_aside(event.run):
                 options = event.data.get("options", {})
             elif event.run == MAIN and event.type == WORKER_ATTACHED:
                 place = event.data
     end_leftovers(home, goal, options, place, say, forget=True)
+    if owner := options.get("worker_key"):
+        with suppress(StoreError), _snapshot_store(home) as objects:
+            if objects:
+                objects.release(owner)
     # The folder goes first: after a crash in between, the store still knows the goal.
     try:
-        shutil.rmtree(home.goal_folder(goal))
-    except FileNotFoundError:
-        pass
+        remove_tree(home.goal_folder(goal))
     except OSError as error:
         raise StoreError(f"Could not remove {error.filename}: {error.strerror}.") from error
     home.store.remove(goal)
@@ -75,12 +81,33 @@ def collect_garbage(
             yield Removal("leftover", name, size)
     if older_than_s is not None:
         yield from _collect_spools(home.folder / "spools", older_than_s, dry_run=dry_run)
+    if freed := _collect_snapshots(home, dry_run=dry_run):
+        yield Removal("snapshots", "", freed)
     if not dry_run:
         home.store.shrink()
 
 
+@contextmanager
+def _snapshot_store(home: Home) -> Iterator[Objects | None]:
+    if not (home.folder / FILE_NAME).exists():
+        yield None
+        return
+    with closing(Objects(home.folder)) as objects:
+        yield objects
+
+
+def _collect_snapshots(home: Home, *, dry_run: bool) -> int:
+    def is_gone(owner: str) -> bool:
+        """By its folder, not by the store: that lacks the goals that only work here."""
+        goal = owner.rpartition("-")[0]
+        return not (home.goal_folder(goal).exists() or (home.folder / "spools" / owner).exists())
+
+    with _snapshot_store(home) as objects:
+        return collect(objects, is_gone, dry_run=dry_run) if objects else 0
+
+
 def _collect_spools(spools: Path, older_than_s: float, *, dry_run: bool) -> Iterator[Removal]:
-    """Those that `rx worker` kept here. To lose one costs its goal at most an `unknown`."""
+    """Those that `rx worker` kept here. To lose one costs its goal an `unknown`, and its undo."""
     from rx.app.toolbox import make_toolbox
     from rx.workers.spool import Spool
 
@@ -95,7 +122,7 @@ def _collect_spools(spools: Path, older_than_s: float, *, dry_run: bool) -> Iter
                     continue
                 try:
                     make_toolbox(spool.folder, spool.scratch, {}).close()
-                    shutil.rmtree(spool.folder)
+                    remove_tree(spool.folder)
                 finally:
                     spool.lock.release()
             yield Removal("spool", spool.folder.name, size)

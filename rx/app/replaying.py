@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from rx.core.errors import UsageError
+from rx.app.steps import require_step
 from rx.core.events import Event, ModelRequested, RunStopped
 from rx.core.prompt import request_of
 from rx.core.replay import Replay
@@ -19,18 +19,23 @@ class Replayed(NamedTuple):
 
 
 def replay(
-    events: Iterable[Event], to_step: int | None, on_event: Callable[[Event], None]
+    events: Iterable[Event],
+    from_step: int | None,
+    to_step: int | None,
+    recall: Callable[[Event], None],
+    show: Callable[[Event], None],
 ) -> Replayed:
     """Raises `Divergence` at the first event that does not follow from those before it."""
-    proof, whole = Replay(), True
+    proof, whole, is_shown = Replay(), True, not from_step
     for event in events:
         if proof.steps == to_step and _begins_a_step(event):
             whole = False
             break
+        is_shown = is_shown or (proof.steps + 1 == from_step and _begins_a_step(event))
         proof.feed(event)
-        on_event(event)
-    if to_step is not None and proof.steps < to_step:
-        raise _no_such_step(to_step, proof)
+        (show if is_shown else recall)(event)
+    for step in filter(None, (from_step, to_step)):
+        require_step(proof.goal, step, proof.steps)
     outcome = proof.runs.main.stopped
     return Replayed(proof.goal, proof.seq, proof.steps, outcome, whole)
 
@@ -47,13 +52,10 @@ def request_body(events: Iterable[Event], step: int) -> bytes:
         if proof.steps == step:
             break
     if asking is None:
-        raise _no_such_step(step, proof)
+        require_step(proof.goal, step, proof.steps)
+    assert asking
     return wire_body(request_of(asking))
 
 
 def _begins_a_step(event: Event) -> bool:
     return event.type == ModelRequested.type and not is_aside(event.run)
-
-
-def _no_such_step(step: int, proof: Replay) -> UsageError:
-    return UsageError(f"Goal {proof.goal} has no step {step}: it has taken {proof.steps}.")

@@ -1,8 +1,7 @@
 """Starts goals, and goes on with them."""
 
-import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,11 +11,14 @@ from rx.app.attendant import Attendant
 from rx.app.config.layers import Config, for_resume, load_config
 from rx.app.driver import Driver
 from rx.app.home import Home, new_id
-from rx.app.options import HERE, Options, require_check, resolve_folder
+from rx.app.neighbours import warn_of_neighbours
+from rx.app.options import HERE, Kind, Options, require_check, resolve_folder
 from rx.app.record import GoalRecord
+from rx.app.snapshotting import undo_notice
 from rx.core import events as ev
 from rx.core.errors import GoalBusy, StoreError, UsageError
 from rx.host.masking import Masker
+from rx.host.paths import remove_tree
 
 _NOT_SETTINGS: dict[str, Any] = dict.fromkeys(("workspace", "detach", "json", "quiet"))
 _JOBS_ENDED = ev.MessageAdded(
@@ -39,25 +41,29 @@ def start_goal(
     options: Options,
     config: Config,
     attendant: Attendant,
+    kind: Kind = "goal",
 ) -> ev.RunStopped:
     workspace = resolve_folder(options.workspace)
-    settings = _settings(configure.initial_settings(options), options, workspace)
+    settings = _settings(configure.initial_settings(options, kind), options, workspace)
     with ExitStack() as stack:
-        _claim_id(stack, home, goal)
+        claim_id(stack, home, goal)
+        chosen = settings.options | {"worker": options.worker or "local"}
+        warn_of_neighbours(home, goal, chosen, attendant.observer.say)
         driver = Driver(home, goal, GoalRecord(), config, attendant)
         try:
             started = ev.GoalStarted(text, str(workspace))
             outcome = driver.drive(started, settings, options, attachments)
         except BaseException:
             if not home.mirror(goal).path.exists() and not _is_stored(home, goal):
-                shutil.rmtree(home.goal_folder(goal), ignore_errors=True)
+                with suppress(OSError):
+                    remove_tree(home.goal_folder(goal))
             raise
     # With the lock released, so that the hook can answer or resume the goal.
     driver.notify(outcome.reason, outcome.summary, settings)
     return outcome
 
 
-def _claim_id(stack: ExitStack, home: Home, goal: str) -> None:
+def claim_id(stack: ExitStack, home: Home, goal: str) -> None:
     in_use = UsageError(
         f"The ID {goal} is in use. Go on with `rx resume {goal}`, or choose another --id."
     )
@@ -89,14 +95,19 @@ def resume_goal(
             if messages:
                 raise UsageError(f'Goal {goal} has finished. Add a message: rx resume {goal} "..."')
             attendant.observer.show(record.stop)
+            if record.timeline.untold:
+                attendant.observer.say(f"Its changes were undone since. See `rx diff {goal}`.")
             if any(options._replace(**_NOT_SETTINGS)):
                 attendant.observer.say(
                     "The goal has finished, so options count only with a message."
                 )
             return stopped
         workspace = resolve_folder(options.workspace or recorded.options["workspace"])
-        if (options.worker or recorded.options["worker"]) in HERE:
-            _existing(workspace, f"If it has moved, name its new place: rx resume {goal} -C DIR")
+        worker = options.worker or recorded.options["worker"]
+        if worker in HERE:
+            recorded = _moved(recorded, workspace)
+            folder = Path(recorded.options.get("copy") or workspace)
+            _existing(folder, f"If it has moved, name its new place: rx resume {goal} -C DIR")
         config = load_config(workspace, lambda text: None)
         options = for_resume(options, recorded, config)
         settings = _settings(recorded, options, workspace)
@@ -105,6 +116,10 @@ def resume_goal(
             settings.options.update(protected={}, fingerprinted=[])
         if record.jobs_were_ended:
             messages = [_JOBS_ENDED, *messages]
+        messages = [*undo_notice(record.timeline), *messages]
+        warn_of_neighbours(
+            home, goal, settings.options | {"worker": worker}, attendant.observer.say
+        )
         driver = Driver(home, goal, record, config, attendant)
         outcome = driver.drive(ev.GoalResumed(), settings, options, messages)
     driver.notify(outcome.reason, outcome.summary, settings)
@@ -132,6 +147,13 @@ def load_goal(home: Home, goal: str, attendant: Attendant) -> GoalRecord:
         except OSError as error:
             attendant.observer.say(f"Could not rebuild {mirror.path}: {error.strerror}.")
     return record
+
+
+def _moved(recorded: ev.RunConfigured, workspace: Path) -> ev.RunConfigured:
+    """An isolated goal's workspace is the folder that its copy came from."""
+    if not (recorded.options.get("isolate") and recorded.options.get("origin")):
+        return recorded
+    return replace(recorded, options=recorded.options | {"origin": str(workspace)})
 
 
 def _existing(workspace: Path, next_step: str) -> None:

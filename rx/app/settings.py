@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from dataclasses import replace
 
-from rx.app.options import DEFAULTS, Options, flag_of
+from rx.app.options import DEFAULTS, Kind, Options, flag_of
 from rx.core.errors import UsageError
 from rx.core.events import Json, MessageAdded, RunConfigured
 from rx.host.masking import Masker
@@ -17,9 +17,18 @@ SYSTEM = (
     "Look before you change things, and read each result before you go on. "
     "When the goal is met, call `done`. If it cannot be met, call `done` with success false."
 )
+_BARE_SYSTEM = "You are rx, an assistant in a developer's shell. Answer directly and briefly."
+_QUESTION_SYSTEM = (
+    f"{_BARE_SYSTEM} Where the answer depends on the workspace folder, look with the tools first. "
+    "Paths are relative to it, and nothing in it can be changed. Your first reply without a tool "
+    "call is your answer."
+)
 _ROOMY_WINDOW = 32_000
 _REPLACED = (
     "max_checks",
+    "attempts",
+    "isolate",
+    "no_snapshots",
     "max_total_tokens",
     "max_cost",
     "max_time",
@@ -30,19 +39,27 @@ _REPLACED = (
 _GATHERED = ("protect", "allow_write", "allow_read", "pass_env", "allow", "deny")
 
 
-def initial_settings(options: Options) -> RunConfigured:
+def initial_settings(options: Options, kind: Kind) -> RunConfigured:
     usual: Json = {name: DEFAULTS.get(name) for name in _REPLACED}
     usual |= {name: [] for name in (*_GATHERED, "fingerprinted")} | {"protected": {}}
     usual |= {"check_timeout_s": None, "no_net": False, "sandbox_demanded": False}
-    return RunConfigured(
+    settings = RunConfigured(
         SYSTEM,
         default_specs(),
         model={},
         max_steps=DEFAULTS["max_steps"],
         check_first=bool(options.check_first),
         gated=True,
-        options=usual,
+        options=usual | {"kind": kind},
     )
+    if kind == "goal":
+        return settings
+    settings.options["sandbox"] = "read-only"
+    if kind == "bare question":
+        settings.options["instructions"] = []
+        return replace(settings, system=_BARE_SYSTEM, tools=[], remind=False)
+    tools = [tool for tool in settings.tools if tool["name"] not in ("write_file", "edit_file")]
+    return replace(settings, system=_QUESTION_SYSTEM, tools=tools, remind=False)
 
 
 def with_options(settings: RunConfigured, options: Options, masker: Masker) -> RunConfigured:
@@ -107,8 +124,12 @@ def with_survey(
         options["fingerprinted"] = options["protect"]
         if not survey.protected:
             say(f"--protect {' '.join(globs)} matches no file yet.")
-    _judge_protection(options, say)
-    return replace(settings, system=system, options=options)
+    _judge_protection(options, say if options.get("kind", "goal") == "goal" else lambda text: None)
+    _judge_snapshots(options, survey, say)
+    tools = settings.tools
+    if options.get("kind") == "question" and not options["protection"].get("mechanism"):
+        tools = [tool for tool in tools if tool["name"] != "exec"]  # nothing would stop its writes
+    return replace(settings, system=system, tools=tools, options=options)
 
 
 def _judge_protection(options: Json, say: Callable[[str], None]) -> None:
@@ -122,6 +143,19 @@ def _judge_protection(options: Json, say: Callable[[str], None]) -> None:
         raise UsageError(f"A sandbox was asked for, and there is none. {warnings[0]}")
     for warning in warnings:
         say(warning)
+
+
+def _judge_snapshots(options: Json, survey: Survey, say: Callable[[str], None]) -> None:
+    wanted = not options.get("no_snapshots")
+    options["snapshots"] = options["worker_key"] if wanted and survey.snapshots else None
+    needs = "--isolate" if options.get("isolate") else "--attempts"
+    if options["snapshots"]:
+        return
+    if options.get("isolate") or (options.get("attempts") or 1) > 1:
+        why = "the worker takes none" if wanted else "--no-snapshots turns them off"
+        raise UsageError(f"{needs} needs snapshots, and {why}. Leave it out.")
+    if wanted:
+        say("The worker takes no snapshots, so nothing that the goal does can be undone.")
 
 
 def check_notice(settings: RunConfigured, before: RunConfigured | None) -> list[MessageAdded]:

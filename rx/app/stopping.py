@@ -23,7 +23,7 @@ def stop_goal(home: Home, goal: str, attendant: Attendant) -> bool:
     while True:
         try:
             with home.store.lock(goal):
-                return _wind_down(home, goal, attendant, asked) or asked
+                return wind_down(home, goal, attendant, asked) or asked
         except GoalBusy as error:
             if time.monotonic() > deadline:
                 raise GoalBusy(
@@ -37,7 +37,8 @@ def stop_goal(home: Home, goal: str, attendant: Attendant) -> bool:
         wait_for_writer(home, goal, timeout_s=1)
 
 
-def _wind_down(home: Home, goal: str, attendant: Attendant, asked: bool) -> bool:
+def wind_down(home: Home, goal: str, attendant: Attendant, asked: bool = False) -> bool:
+    """The caller holds the goal's lock."""
     record = load_goal(home, goal, attendant)
     # A call that is running, or waits for approval, is cancelled; else there is nothing to log.
     if record.state.stopped and not (record.state.active or record.state.checking):

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from rx.app.timeline import FORKED
 from rx.core.events import MAIN, Event
 from rx.core.runs import is_step
 
@@ -21,6 +22,8 @@ class Tally:
         self._latest = ""
 
     def add(self, event: Event) -> None:
+        if event.type.startswith(("workspace.", FORKED)):
+            return  # it may come long after the goal has stopped
         if event.type == "model.replied":
             usage = event.data.get("usage") or {}
             self.steps += is_step(event)

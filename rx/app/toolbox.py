@@ -1,9 +1,12 @@
-"""Wires the built-in tools to the sandbox. A worker process imports this, so it stays light."""
+"""Wires the built-in tools to the sandbox and to snapshots. A worker imports it: keep it light."""
 
 import os
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from rx.core.events import Json
+from rx.core.history import Call
 from rx.core.ports import Toolbox
 from rx.workers.workshop import Workshop
 
@@ -12,8 +15,29 @@ def make_toolbox(workspace: Path, scratch: Path, options: Json) -> Toolbox:
     from rx.guards.sandbox.sandbox import Sandbox
     from rx.tools.toolbox import WorkspaceTools
 
-    sandbox = Sandbox(os.path.abspath(workspace), os.path.realpath(scratch), options)
-    return WorkspaceTools(workspace, scratch, options, sandbox)
+    folder = os.path.abspath(options.get("copy") or workspace)
+    sandbox = Sandbox(folder, os.path.realpath(scratch), options)
+    tools = WorkspaceTools(Path(folder), scratch, options, sandbox)
+    if not options.get("snapshots"):
+        return tools
+    from rx.snapshots.tracking import Tracked
+
+    return Tracked(tools, folder, scratch, options["snapshots"], partial(_file_named, folder))
+
+
+def _file_named(workspace: str, call: Call) -> str | None:
+    from rx.tools.files.paths import resolve
+    from rx.tools.result import ToolError
+
+    with suppress(ToolError, OSError, ValueError):
+        return resolve(workspace, path) if isinstance(path := call.args.get("path"), str) else None
+    return None
+
+
+def snapshots(scratch: Path, request: Json) -> Json:
+    from rx.snapshots.service import answer
+
+    return answer(scratch, request)
 
 
 def protection(workspace: Path, options: Json) -> Json:
@@ -23,4 +47,4 @@ def protection(workspace: Path, options: Json) -> Json:
     return survey(os.path.abspath(workspace), options)
 
 
-WORKSHOP = Workshop(make_toolbox, protection)
+WORKSHOP = Workshop(make_toolbox, protection, snapshots)

@@ -28,6 +28,8 @@ def read_with(read: Reader) -> Callable[[click.Context, click.Parameter, Any], A
 
 
 as_seconds, as_count = read_with(seconds), read_with(whole_number)
+as_step = read_with(lambda step: whole_number(step, 0))
+id_argument = click.argument("goal", required=False, metavar="[ID]")
 
 
 def goal_choice(function: F) -> F:
@@ -51,3 +53,8 @@ def id_and_text(words: tuple[str, ...], last: bool) -> tuple[str | None, str | N
     if words and (last or (words[0] and not GOAL_ID.fullmatch(words[0]))):
         return None, words[0]
     return (words[0] if words else None), None
+
+
+def require_order(first: int | None, last: int | None) -> None:
+    if first is not None and last is not None and first > last:
+        raise UsageError(f"--from {first} lies after --to {last}. Swap them.")

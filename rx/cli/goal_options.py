@@ -10,9 +10,9 @@ from rx.app.options import DEFAULTS, HERE, LISTS, OPTIONS, VARIABLES, Options, f
 from rx.core.errors import UsageError
 
 
-def goal_options(without: str = "") -> Iterator[click.Option]:
+def goal_options(*without: str) -> Iterator[click.Option]:
     for name, option in OPTIONS.items():
-        if name == without:
+        if name in without:
             continue
         notes = [option.help, "Repeatable." * (name in LISTS)]
         notes += [f"Default: {DEFAULTS[name]}."] if name in DEFAULTS else []
@@ -37,5 +37,7 @@ def options_of(flags: dict[str, Any]) -> Options:
     if (given.get("worker") or os.environ.get("RX_WORKER") or "local") in HERE:
         # A flag's path is meant from the current folder; the sandbox's are from the workspace.
         for name in ("allow_write", "allow_read"):
-            given[name] = tuple(p if p[0] == "~" else os.path.abspath(p) for p in given[name])
+            given[name] = tuple(
+                p if p[0] == "~" else os.path.abspath(p) for p in given.get(name, ())
+            )
     return Options(**given)

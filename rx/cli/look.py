@@ -1,29 +1,24 @@
-"""`rx ls`, `show`, `log` and `wait`. None of them changes a goal."""
+"""`rx ls`, `log` and `wait`. None of them changes a goal."""
 
 import sys
 from itertools import islice
 
 import click
 
-from rx.app.answering import waiting_question
 from rx.app.following import follow, wait_for_writer
 from rx.app.home import STATES, Home
-from rx.app.options import HERE, resolve_folder
-from rx.app.record import GoalRecord, open_call
-from rx.app.tally import Tally
-from rx.cli.arguments import as_count, as_seconds, find_goal, goal_choice, json_option
+from rx.app.options import resolve_folder
+from rx.app.record import GoalRecord
+from rx.cli.arguments import as_count, as_seconds, find_goal, goal_choice, id_argument, json_option
 from rx.cli.output import formats
-from rx.cli.output.screen import Style, complain, masker, out, say
-from rx.cli.output.transcript import Transcript, model_name
+from rx.cli.output.screen import Style, complain, out, say
+from rx.cli.output.transcript import Transcript
 from rx.cli.output.views import JsonView, View, view_for
-from rx.core.events import Json, MessageAdded
 from rx.core.ports import GoalSummary
-from rx.core.state import FINAL
 
 _ROWS = 20
 _STILL_WAITING = 5
 _STYLES: dict[str, Style] = {"running": "cyan", "done": "green", "failed": "red", "crashed": "red"}
-id_argument = click.argument("goal", required=False, metavar="[ID]")
 
 
 @click.command()
@@ -49,7 +44,7 @@ def ls(
         rows = islice(goals, limit or (None if everything or as_json else _ROWS))
         if as_json:
             for goal, state in rows:
-                out.raw(formats.json_line(_summary(goal, state)))
+                out.raw(formats.json_line({"id": goal.id, "state": state, **goal._asdict()}))
         elif listed := list(rows):
             _print_table(listed)
             if not limit and next(goals, None):
@@ -57,10 +52,6 @@ def ls(
         else:
             filtered = text or states or folder
             say("No goal matches." if filtered else 'No goals yet. Start one with: rx "GOAL"')
-
-
-def _summary(goal: GoalSummary, state: str) -> Json:
-    return {"id": goal.id, "state": state, **goal._asdict()}
 
 
 def _print_table(goals: list[tuple[GoalSummary, str]]) -> None:
@@ -77,87 +68,6 @@ def _print_table(goals: list[tuple[GoalSummary, str]]) -> None:
         styles: list[Style | None] = [None, _STYLES.get(row[1], "yellow"), None, "dim", "dim", None]
         painted = (out.paint(c, s if number else "dim") for c, s in zip(cells, styles, strict=True))
         out.line("".join(painted))
-
-
-@click.command()
-@id_argument
-@goal_choice
-@json_option
-def show(goal: str | None, last: bool, workspace: str | None, as_json: bool) -> None:
-    """Show a goal's state, settings and result."""
-    with Home() as home:
-        found = find_goal(home, goal, last, workspace)
-        home.mend_mirror(found.id, say)
-        state, record = home.state_of(found), GoalRecord.of(home.store.read(found.id))
-        tally, question = record.tally, waiting_question(home, found.id, record)
-        stop, settings, call = record.state.stopped, record.settings, open_call(record.state)
-        letters = [letter for _, letter in home.store.inbox(found.id)]
-        facts = _summary(found, state) | {
-            "model": settings.model,
-            "check": settings.check,
-            "max_steps": settings.max_steps,
-            "worker": settings.options.get("worker"),
-            "place": record.place,
-            "pid": home.store.writer(found.id),
-            "sandbox": settings.options["sandbox"],
-            "protection": settings.options.get("protection"),
-            "approvals": settings.options["approvals"],
-            "waiting": question
-            and {**vars(question.review), "name": question.call.name, "args": question.call.args},
-            "open_call": call and {"call": call.id, "name": call.name, "args": call.args},
-            "unread": [letter.text for letter in letters if isinstance(letter, MessageAdded)],
-            "input_tokens": tally.input_tokens,
-            "output_tokens": tally.output_tokens,
-            "replies_without_usage": tally.replies_without_usage,
-            "seconds": round(tally.seconds, 3),
-            "summary": stop and stop.summary,
-            "verified": bool(stop and stop.verified),
-            "exit_code": stop and formats.exit_code(stop),
-            "log": str(home.mirror(found.id).path),
-        }
-    if as_json:
-        out.raw(masker().mask_bytes(formats.json_line(facts)))
-    else:
-        _print_facts(facts, tally)
-        if question:
-            from rx.cli.output.question import show_question
-
-            show_question(out, question)
-            out.line(out.paint(formats.ways_to_answer(found.id, question.call.id)))
-
-
-def _print_facts(facts: Json, tally: Tally) -> None:
-    state, call, place = facts["state"], facts["open_call"], facts["place"]
-    note = {
-        "running": f" (process {facts['pid']})",
-        "done": " (verified)" if facts["verified"] else " (not verified)",
-    }
-    far = facts["worker"] not in HERE
-    can_go_on = state not in ("running", *FINAL) and not facts["waiting"]
-    rows = {
-        "id": facts["id"],
-        "goal": facts["text"],
-        "state": state + note.get(state, ""),
-        "workspace": f"{place['host']}:{place['workspace']}"
-        if far and place
-        else facts["workspace"],
-        "worker": facts["worker"] if far else None,
-        "model": model_name(facts["model"]),
-        "check": facts["check"],
-        "sandbox": f"{facts['sandbox']}, approvals: {facts['approvals']}",
-        "started": f"{facts['started_at']} ({formats.age(facts['started_at'])})",
-        "used": f"{formats.count(tally.steps, 'step')}, {formats.tokens(tally)}, "
-        + formats.duration(tally.seconds),
-        "open call": call and formats.one_line(f"{call['name']} {call['args']}", 200),
-        "unread": "\n".join(facts["unread"]),
-        "result": facts["summary"],
-        "log": facts["log"],
-        "continue": can_go_on and f"{formats.rx_name()} resume {facts['id']}",
-    }
-    for name, value in rows.items():
-        if value:
-            indented = value.replace("\n", "\n" + " " * 11)
-            out.line(out.paint(name.ljust(11), "dim") + out.paint(indented))
 
 
 @click.command()

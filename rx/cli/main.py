@@ -17,7 +17,7 @@ COMMANDS = {
     "resume": ("run", "Go on with a goal, after a crash, a stop or its end."),
     "ask": ("ask", "Answer a question about the workspace, without changing it."),
     "ls": ("look", "List goals."),
-    "show": ("look", "Show a goal's state, settings and result."),
+    "show": ("show", "Show a goal's state, settings and result."),
     "log": ("look", "Print a goal's steps, or follow them with -f."),
     "wait": ("look", "Wait for a goal to stop, and exit as it did."),
     "say": ("steer", "Give a goal's model a message at its next step."),

@@ -21,7 +21,10 @@ def _age(text: str) -> float:
 @click.argument("goals", nargs=-1, metavar="[ID]...")
 @goal_choice
 def rm(goals: tuple[str, ...], last: bool, workspace: str | None) -> int:
-    """Remove goals with their logs, and end what they left running. Workspaces stay as they are."""
+    """Remove goals with their logs and private copies, and end what they left running.
+
+    Your own folders stay as they are. `rx gc` then frees their snapshots.
+    """
     code = 0
     with Home() as home:
         # All are looked up first, so that a wrong ID removes nothing.
@@ -55,7 +58,8 @@ def gc(older_than: float | None, dry_run: bool, as_json: bool) -> None:
             if as_json:
                 out.raw(formats.json_line({**removal._asdict(), "dry_run": dry_run}))
             else:
-                out.line(f"{verb} {removal.kind} {removal.id} ({removal.bytes / 1000:,.0f} KB).")
+                what = f"{removal.kind} {removal.id}" if removal.id else f"unused {removal.kind}"
+                out.line(f"{verb} {what} ({removal.bytes / 1000:,.0f} KB).")
     if not (removed or as_json):
         hint = " `rx gc --older-than 30d` removes old goals too." if older_than is None else ""
         out.line(f"Nothing to remove.{hint}")

@@ -9,8 +9,14 @@ import click
 
 from rx.app import replaying
 from rx.app.home import GOAL_ID, Home
-from rx.app.options import whole_number
-from rx.cli.arguments import as_count, find_goal, goal_choice, json_option, read_with
+from rx.cli.arguments import (
+    as_count,
+    as_step,
+    find_goal,
+    goal_choice,
+    json_option,
+    require_order,
+)
 from rx.cli.output import formats
 from rx.cli.output.screen import out, say
 from rx.cli.output.transcript import Transcript
@@ -23,12 +29,8 @@ from rx.core.replay import Divergence
 @click.command()
 @click.argument("source", required=False, metavar="[ID|FILE]")
 @goal_choice
-@click.option(
-    "--to",
-    metavar="STEP",
-    callback=read_with(lambda step: whole_number(step, 0)),
-    help="Stop after this step.",
-)
+@click.option("--from", "first", metavar="STEP", callback=as_step, help="Print from this step on.")
+@click.option("--to", metavar="STEP", callback=as_step, help="Stop after this step.")
 @click.option("--request", metavar="STEP", callback=as_count, help="Print what the model was sent.")
 @click.option("-q", "--quiet", is_flag=True, help="Print only the verdict.")
 @json_option
@@ -36,6 +38,7 @@ def replay(
     source: str | None,
     last: bool,
     workspace: str | None,
+    first: int | None,
     to: int | None,
     request: int | None,
     quiet: bool,
@@ -45,8 +48,9 @@ def replay(
 
     Exits with 1, naming its seq, at the first event that does not follow from those before it.
     """
-    if to is not None and request is not None:
-        raise UsageError("--request prints one request, and --to replays up to a step. Choose one.")
+    if request is not None and (to, first) != (None, None):
+        raise UsageError("--request prints one request; --from and --to replay steps. Choose one.")
+    require_order(first, to)
     view = View() if quiet or as_json else Transcript(live=False)
     with ExitStack() as stack:
         events = _events(stack, source, last, workspace)
@@ -54,7 +58,8 @@ def replay(
             out.raw(replaying.request_body(events, request) + b"\n")
             return
         try:
-            result = replaying.replay(events, to, view.recall if quiet or as_json else view.show)
+            show = view.recall if quiet or as_json else view.show
+            result = replaying.replay(events, first, to, view.recall, show)
         except Divergence as error:
             if as_json:
                 out.raw(formats.json_line({"agrees": False, "seq": error.seq, "why": error.why}))

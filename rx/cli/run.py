@@ -15,7 +15,7 @@ from rx.app.attendant import Attendant
 from rx.app.config.layers import load_config, with_config
 from rx.app.home import Home
 from rx.app.inputs import STDIN, read_inputs
-from rx.app.options import Options, resolve_folder
+from rx.app.options import Kind, Options, for_a_question, resolve_folder
 from rx.app.running import check_start, resume_goal, start_goal
 from rx.cli.arguments import find_goal, id_and_text, last_option
 from rx.cli.goal_options import goal_options, options_of
@@ -28,11 +28,14 @@ from rx.core.events import MessageAdded, RunStopped
 from rx.core.interrupt import Interrupted
 
 _PIPES_AND_FILES = (stat.S_IFIFO, stat.S_IFSOCK, stat.S_IFREG)
+id_option = click.option(
+    "--id", "wanted_id", metavar="ID", help="The goal's ID. Default: a short random one."
+)
 
 
 @click.command(params=[*goal_options()])
 @click.argument("words", nargs=-1, metavar='"GOAL"|-')
-@click.option("--id", "wanted_id", metavar="ID", help="The goal's ID. Default: a short random one.")
+@id_option
 def run(words: tuple[str, ...], wanted_id: str | None, **flags: Any) -> int:
     """Work on a goal until it is met. `-` reads the goal from standard input.
 
@@ -42,23 +45,28 @@ def run(words: tuple[str, ...], wanted_id: str | None, **flags: Any) -> int:
     if len(words) != 1:
         fault = "The goal must be one argument, in quotes" if words else "There is no goal"
         raise UsageError(f'{fault}. Write it as: rx "make the tests pass"')
+    return start(words[0], wanted_id, flags, "goal")
+
+
+def start(words: str, wanted_id: str | None, flags: dict[str, Any], kind: Kind) -> int:
     given = options_of(flags)
     config = load_config(resolve_folder(given.workspace), say)
     options = with_config(given, config)
+    options = options if kind == "goal" else for_a_question(options)
     goal = check_start(wanted_id, options)
-    text, attachments = read_inputs(words[0], options.attach)
+    text, attachments = read_inputs(words, options.attach)
     if not (options.model or options.base_url) and os.isatty(0) and os.isatty(2):
         from rx.cli.first_run import ask_for_model
 
         options = ask_for_model(options)
 
-    def start(home: Home, attendant: Attendant) -> RunStopped:
-        return start_goal(home, goal, text or "", attachments, options, config, attendant)
+    def begin(home: Home, attendant: Attendant) -> RunStopped:
+        return start_goal(home, goal, text or "", attachments, options, config, attendant, kind)
 
-    return _work(start, _view(options), reads_input=STDIN in (*words, *options.attach))
+    return _work(begin, _view(options), reads_input=STDIN in (words, *options.attach))
 
 
-@click.command(params=[*goal_options(without="check_first")])
+@click.command(params=[*goal_options("check_first", "isolate")])
 @click.argument("words", nargs=-1, metavar='[ID] ["MESSAGE"|-]')
 @last_option
 def resume(words: tuple[str, ...], last: bool, **flags: Any) -> int:

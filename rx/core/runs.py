@@ -38,10 +38,7 @@ class Runs:
         return self._states.get(run) or State(run)
 
     def add(self, run: str, event: ev.Payload) -> None:
-        state = self.state_of(run)
-        if run == ev.MAIN != self._working and isinstance(event, ev.StopRequested):
-            state = state._replace(ending=None)
-        self._states[run] = state = fold(state, event)
+        self._states[run] = state = fold(self.state_of(run), event)
         if event.type == ATTEMPT_STARTED:
             # The step limit is the goal's, so the count goes on.
             self._states[run] = state._replace(steps=self.working.steps)
@@ -50,3 +47,5 @@ class Runs:
             self._working = run
         elif is_aside(run) and state.stopped:
             del self._states[run]  # or memory would grow with every summary
+        elif run == self._working != ev.MAIN and isinstance(event, ev.RunStopped):
+            self._states[ev.MAIN] = self.main._replace(ending=event)

@@ -13,7 +13,11 @@ _NETWORK_TYPES = re.compile(
 
 
 def is_on_network(folder: Path) -> bool:
-    return _NETWORK_TYPES.fullmatch(type_of(os.path.realpath(folder), _mounts())) is not None
+    return _NETWORK_TYPES.fullmatch(mount_type(folder)) is not None
+
+
+def mount_type(folder: Path | str) -> str:
+    return type_of(os.path.realpath(folder), _mounts())
 
 
 def type_of(path: str, mounts: list[tuple[str, str]]) -> str:

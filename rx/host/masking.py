@@ -48,6 +48,12 @@ class Masker:
             position = end
         return b"".join([*parts, data[position:]]) if parts else data
 
+    def mask_values(self, data: bytes) -> bytes:
+        """Only the environment's own secrets: what merely looks like a key may be a test's."""
+        for value in sorted(self._masks, key=len, reverse=True):
+            data = data.replace(value, os.fsencode(self._masks[value]))
+        return data
+
     def mask(self, text: str) -> str:
         data = text.encode("utf-8", "surrogatepass")
         masked = self.mask_bytes(data)

@@ -1,7 +1,10 @@
 """Where rx keeps its state, config and cache."""
 
 import os
+import stat
 from pathlib import Path
+
+PRIVATE_COPY = "copy"  # in a goal's folder: holds the workspace of a fork or an isolated goal
 
 
 def _xdg(variable: str, default: str) -> Path:
@@ -28,9 +31,30 @@ def cache_dir() -> Path:
     return _xdg("XDG_CACHE_HOME", ".cache")
 
 
+def own_folders() -> list[str]:
+    """rx's own folders, resolved. A workspace such as a home folder may hold them."""
+    return [os.path.realpath(path) for path in (state_dir(), config_file().parent, cache_dir())]
+
+
 def make_private_dir(path: Path) -> Path:
     """Create a folder, and any missing parent, readable by its owner alone."""
     if not path.parent.is_dir():
         make_private_dir(path.parent)
     path.mkdir(mode=0o700, exist_ok=True)
     return path
+
+
+def remove_tree(folder: Path) -> None:
+    """Also one with read-only folders, as Go's modules have. A missing one is no fault."""
+    import shutil
+
+    try:
+        shutil.rmtree(folder)
+    except FileNotFoundError:
+        pass
+    except PermissionError:
+        for parent, names, _ in os.walk(folder):
+            for path in (Path(parent, name) for name in names):
+                if not path.is_symlink():
+                    path.chmod(stat.S_IRWXU)
+        shutil.rmtree(folder)

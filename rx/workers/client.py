@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
+from rx.core.errors import RxError
 from rx.core.events import Json, StopRequested, ToolFinished, payload_of
 from rx.core.history import Call
 from rx.core.interrupt import Interrupt, Interrupted
@@ -46,6 +47,7 @@ class WorkerClient:
         self._link: Link | None = None
         self._place: Json | None = None
         self._options: Json = {}
+        self._is_configured = False
         self._reached = reached
         self._stop_seen_at: float | None = None
         self._heard_at = self._notified_at = 0.0
@@ -62,15 +64,33 @@ class WorkerClient:
         def ask(link: Link, place: Json) -> Survey:
             link.send({"type": "survey", "protect": list(protect), "options": options})
             answer = self._await(link, "surveyed")
-            return Survey(answer["instructions"], answer["protected"], answer.get("protection", {}))
+            abilities = answer.get("protection", {}), answer.get("snapshots") is True
+            return Survey(answer["instructions"], answer["protected"], *abilities)
 
         return self._persist(ask)
 
+    def snapshots(self, request: Json) -> Json:
+        def ask(link: Link, place: Json) -> Json:
+            link.send({"type": "snapshots", "request": request})
+            return self._await(link, "snapshotted")
+
+        reply = self._persist(ask)
+        if "error" in reply:
+            error = RxError(reply["error"])
+            error.exit_code = reply.get("exit_code") or error.exit_code
+            raise error
+        return dict(reply.get("answer", {}))
+
     def configure(self, options: Json) -> None:
-        self._options = options
-        if self._link and self._place:
+        self._options, self._is_configured = options, False
+        if self._place:
+            self._send_options()
+
+    def _send_options(self) -> None:
+        if self._link and not self._is_configured:
             try:
-                self._link.send({"type": "configure", "options": options})
+                self._link.send({"type": "configure", "options": self._options})
+                self._is_configured = True
             except LinkLost:
                 self._drop()
 
@@ -104,15 +124,21 @@ class WorkerClient:
 
         return self._persist(submit)
 
-    def close(self, *, end_processes: bool, forget: bool = False) -> bool:
+    def end_processes(self, *, forget: bool = False) -> None:
         def ask(link: Link, place: Json) -> None:
             link.send({"type": "close", "forget": forget})
             self._await(link, "closed")
 
+        try:
+            self._persist(ask)
+        finally:
+            self._drop()
+
+    def close(self, *, end_processes: bool, forget: bool = False) -> bool:
         self._patience_s, self._stop_seen_at = 0, None
         try:
             if end_processes and self._has_a_worker():
-                self._persist(ask)
+                self.end_processes(forget=forget)
         except Interrupted:
             return False
         finally:
@@ -164,7 +190,8 @@ class WorkerClient:
         link = self._dial()
         if self._place is None:
             opened = self._await(link, "opened")
-            link.send({"type": "configure", "options": self._options})
+            if not self._is_configured:
+                link.send({"type": "configure", "options": self._options})
             self._place = {name: opened[name] for name in _PLACE if name in opened}
             self._reached = True
         return link, self._place
@@ -173,6 +200,7 @@ class WorkerClient:
         if self._link:
             self._link.close()
         self._link = self._place = None
+        self._is_configured = False
 
     def _await(self, link: Link, kind: str) -> Json:
         return next(m for m in self._messages(link) if m.get("type") == kind)

@@ -97,7 +97,7 @@ class Worker:
         self._runner: Peer | None = None
         self._job: Job | None = None
         self._jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
-        self._changed = threading.Condition()
+        self._changed, self._one_request = threading.Condition(), threading.Lock()
         self._ending = self._forget = False
         self._closer: Peer | None = None
 
@@ -203,6 +203,8 @@ class Worker:
                 )
             case "survey":  # it may take long, and pings must be answered meanwhile
                 threading.Thread(target=self._survey, args=(peer, message), daemon=True).start()
+            case "snapshots":
+                threading.Thread(target=self._snapshots, args=(peer, message), daemon=True).start()
             case "ping":
                 peer.send({"type": "pong"})
             case "close":
@@ -213,6 +215,17 @@ class Worker:
             asked = message["protect"], message.get("options", {})
             survey = self._workshop.survey(self._workspace, self._spool.scratch, *asked)
             peer.send({"type": "surveyed", **survey._asdict()})
+
+    def _snapshots(self, peer: Peer, message: Json) -> None:
+        # One at a time: a runner that has lost its link repeats its request.
+        with _refusing_faults(peer), self._one_request:
+            try:
+                reply: Json = {
+                    "answer": self._workshop.snapshots(self._spool.scratch, message["request"])
+                }
+            except RxError as error:
+                reply = {"error": str(error), "exit_code": error.exit_code}
+            peer.send({"type": "snapshotted", **reply})
 
     def _run(self, peer: Peer, message: Json) -> None:
         job = Job(Call(message["call"], message["name"], message["args"]), self._toolbox)

@@ -37,6 +37,13 @@ class InlineTransport:
     def configure(self, options: Json) -> None:
         self._toolbox = self._workshop.make_toolbox(self._workspace, self._spool.scratch, options)
 
+    def snapshots(self, request: Json) -> Json:
+        return self._workshop.snapshots(self._spool.scratch, request)
+
+    def end_processes(self) -> None:
+        self._toolbox.close()
+        self.configure({})
+
     def run(
         self, call: Call, *, resumed: bool, on_delta: OnDelta, interrupt: Interrupt
     ) -> ToolFinished:

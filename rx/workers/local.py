@@ -92,5 +92,12 @@ class LocalTransport(WorkerClient):
     def attach(self) -> Json:
         return place_of(self._spool, self._workspace)
 
+    def configure(self, options: Json) -> None:
+        super().configure(options)
+        self._send_options()  # ahead of `opened`, so that the first snapshot begins at once
+
     def survey(self, protect: Sequence[str], options: Json) -> Survey:
         return self._workshop.survey(self._workspace, self._spool.scratch, protect, options)
+
+    def snapshots(self, request: Json) -> Json:
+        return self._workshop.snapshots(self._spool.scratch, request)

@@ -17,6 +17,7 @@ SIGN_OF_LIFE_S = 0.5  # how often a relay that can't answer yet sends an empty l
 _ANSWERS: dict[str, dict[str, type]] = {
     "opened": {"spool": str, "host": str, "workspace": str, "node?": str, "pool?": str},
     "surveyed": {"instructions": list, "protected": dict, "protection?": dict},
+    "snapshotted": {"answer?": dict, "error?": str, "exit_code?": int},
     "output": {"call": str, "text": str},
     "notice": {"text": str},
     "result": {

@@ -15,6 +15,7 @@ class Survey(NamedTuple):
     instructions: list[Json]
     protected: dict[str, str]
     protection: Json  # what the sandbox can do there
+    snapshots: bool  # whether it takes them
 
 
 class Transport(ToolTransport, Protocol):
@@ -24,6 +25,12 @@ class Transport(ToolTransport, Protocol):
     def survey(self, protect: Sequence[str], options: Json) -> Survey: ...
 
     def configure(self, options: Json) -> None: ...
+
+    def snapshots(self, request: Json) -> Json:
+        """Have something done with the snapshots, where they are. Repeating a request is safe."""
+
+    def end_processes(self) -> None:
+        """End what the goal's calls left running, and be ready to be configured again."""
 
     def close(self, *, end_processes: bool, forget: bool = False) -> bool:
         """Let go of the worker. False if it could not be reached to do what was asked."""

@@ -13,11 +13,14 @@ from rx.workers.transport import Survey
 class Workshop(NamedTuple):
     make_toolbox: Callable[[Path, Path, Json], Toolbox]  # workspace, scratch folder, options
     protection: Callable[[Path, Json], Json]
+    snapshots: Callable[[Path, Json], Json]  # scratch folder, request
 
     def survey(
         self, workspace: Path, scratch: Path, protect: Sequence[str], options: Json
     ) -> Survey:
+        workspace = Path(options.get("copy") or workspace)
         protected = (
             self.make_toolbox(workspace, scratch, {}).fingerprint(protect) if protect else {}
         )
-        return Survey(find_instructions(workspace), protected, self.protection(workspace, options))
+        protection = self.protection(workspace, options)
+        return Survey(find_instructions(workspace), protected, protection, snapshots=True)

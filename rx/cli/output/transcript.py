@@ -5,13 +5,16 @@ import codecs
 import orjson
 
 from rx.app.record import near_workspace
+from rx.app.timeline import CHANGED, FORKED, RESTORING
 from rx.cli.output import formats
 from rx.cli.output.activity import Activity
+from rx.cli.output.changes import print_ending
 from rx.cli.output.screen import Style, masker, out
 from rx.cli.output.views import View
 from rx.core import events as ev
 from rx.core.kernel import CHECK_FAILED
 from rx.core.ports import DeltaKind
+from rx.core.runs import ATTEMPT_STARTED, is_aside
 from rx.core.state import DONE
 from rx.host.masking import MaskedStream
 
@@ -35,12 +38,18 @@ class Transcript(View):
         self._masking = MaskedStream(masker())
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._streamed = self._introduced = False
+        self._working = ev.MAIN
+        self._changed: ev.Json | None = None
         self._said: list[str] = []  # the last two replies, which the final answer may repeat
 
     def recall(self, event: ev.Event) -> None:
         super().recall(event)
         if event.type == ev.GoalStarted.type:
             self._text = event.data["text"]
+        elif event.type == ATTEMPT_STARTED:
+            self._working = event.run
+        elif event.type in (CHANGED, RESTORING):
+            self._changed = event.data if event.type == CHANGED else None
         elif event.type == ev.ToolFinished.type:
             self._calls.pop(event.data["call"], None)
         elif event.type == ev.ToolRequested.type:
@@ -81,6 +90,14 @@ class Transcript(View):
             self._introduced = True
             self._introduce()
         match event.payload:
+            case ev.Other(kind, data):
+                self._show_other(kind, data)
+            case ev.ModelRequested() if is_aside(event.run):
+                self._await("summarising older steps")
+            case ev.RunStopped() as stop if event.run == ev.MAIN:
+                self._show_stop(stop)
+            case _ if event.run != self._working:
+                pass  # an aside, or the opening of an attempt, which repeats what was shown
             case ev.GoalResumed():
                 self._show_resume()
             case ev.RunConfigured() as settings:
@@ -105,8 +122,20 @@ class Transcript(View):
                 self._await("running")
             case ev.ContextCompacted():
                 out.line(out.paint("Older steps were shortened to fit the window.", "dim"))
-            case ev.RunStopped() as stop if event.run == ev.MAIN:
-                self._show_stop(stop)
+
+    def _show_other(self, kind: str, data: ev.Json) -> None:
+        if kind == ATTEMPT_STARTED:
+            self._said = []
+            out.line(out.paint(f"Attempt {data['number'] - 1} failed: {data['failure']}", "red"))
+            out.line(out.paint(f"Attempt {data['number']}", "bold"))
+        elif kind == RESTORING:
+            verb = "Applied changes to" if data["why"] == "apply" else "Put back"
+            files = formats.count(data["count"], "file")
+            out.line(out.paint(f"{verb} {files} ({data['why']}).", "dim"))
+        elif kind == FORKED:
+            out.line(out.paint(f"Forked from {data['parent']} after step {data['step']}.", "dim"))
+        elif kind == "model.routed":
+            out.line(out.paint(data["reason"], "yellow" if data.get("from") else "dim"))
 
     def _await(self, label: str) -> None:
         if self._live:
@@ -210,16 +239,20 @@ class Transcript(View):
                 summary = summary.removeprefix(text).lstrip()
         if summary:
             out.line(out.paint(summary))
-        out.line(outcome_line(stop, self))
+        if self._changed and stop.reason != "waiting":
+            print_ending(self.goal, self._changed, bool(self._settings.get("origin")))
+        is_answer = stop.reason == "done" and self._settings.get("kind", "goal") != "goal"
+        out.line(outcome_line(stop, self, is_answer))
 
 
-def outcome_line(stop: ev.RunStopped, view: View) -> str:
+def outcome_line(stop: ev.RunStopped, view: View, is_answer: bool) -> str:
     marks, tally = _SYMBOLS if out.has_symbols else _PLAIN, view.tally
     style: Style = "yellow"
     mark, words = marks["paused"], stop.reason.replace("_", " ")
     if stop.reason == "done":
         mark, style = marks["ok"], "green"
         words += " (verified)" if stop.verified else " (not verified)"
+        words = "answered" if is_answer else words
     elif stop.reason in ("failed", "model_error"):
         mark, style = marks["bad"], "red"
     facts = [formats.count(tally.steps, "step"), formats.tokens(tally)]

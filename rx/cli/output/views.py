@@ -12,6 +12,7 @@ from rx.cli.output.screen import complain, err, out, say
 from rx.core import events as ev
 from rx.core.history import Call
 from rx.core.ports import DeltaKind
+from rx.core.runs import is_aside
 from rx.core.state import FINAL
 from rx.stores.jsonl import to_line
 
@@ -28,7 +29,9 @@ class View:
     def recall(self, event: ev.Event) -> None:
         self.goal = event.goal
         self.tally.add(event)
-        if event.type == ev.RunConfigured.type and event.run == ev.MAIN:
+        if is_aside(event.run):
+            return
+        if event.type == ev.RunConfigured.type:
             self._settings = {**event.data.get("options", {}), "max_steps": event.data["max_steps"]}
         self._latest[event.type] = event
 
@@ -54,7 +57,9 @@ class View:
                 f"A command changed {', '.join(changed)}, which can run code or loosen settings "
                 "later. Look at the change before you go on."
             )
-        if stop.reason == "waiting" and stop.source == "kernel":
+        if stop.source == "fork":
+            self.say(f"{stop.summary} It has not run yet.")
+        elif stop.reason == "waiting" and stop.source == "kernel":
             self._show_waiting_call()
         elif stop.reason in ("model_error", "waiting"):
             complain(stop.summary)

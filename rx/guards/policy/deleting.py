@@ -16,7 +16,7 @@ from rx.guards.policy.places import Places, within
 from rx.guards.policy.rules import paths as rules
 
 if TYPE_CHECKING:
-    from rx.guards.policy.ignoring import Ignored
+    from rx.host.ignoring import Ignored
 
 
 class _TooManyFiles(Exception):
@@ -30,7 +30,7 @@ class Deletion:
 
     @cached_property
     def _ignored(self) -> "Ignored":
-        from rx.guards.policy.ignoring import Ignored
+        from rx.host.ignoring import Ignored
 
         return Ignored(self._places.workspace, self._places.home)
 

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from rx.core.events import Json
 from rx.guards.sandbox.places import Places, within
 from rx.guards.sandbox.repository import find_repository
+from rx.host.paths import PRIVATE_COPY
 
 SHARED_TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 
@@ -89,12 +90,15 @@ def draw_up(workspace: str, scratch: str | None, options: Json) -> Policy:
         chosen.append(temporary)
         readable += f"{scratch}/logs", f"{scratch}/saving"
 
+    repository = find_repository(workspace)
+    top = os.path.dirname(repository.entry) if repository else ""
+    if _depth(top, private) >= 0 and os.path.basename(os.path.dirname(top)) == PRIVATE_COPY:
+        readable.append(top)  # the rest of a private copy, around a workspace that is a part of it
     protected = [*hidden, *own]
     if mode_of(options) == "read-only":
         protected.append(workspace)
     else:
         chosen.append(workspace)
-        repository = find_repository(workspace)
         if repository and not within(repository.common, workspace):
             chosen.append(repository.common)
     # A folder that has become a link since it was first resolved grants nothing.

@@ -1,0 +1,177 @@
+"""`rx show`."""
+
+from contextlib import suppress
+from itertools import takewhile
+
+import click
+
+from rx.app.answering import waiting_question
+from rx.app.home import Home
+from rx.app.options import HERE
+from rx.app.record import GoalRecord, open_call
+from rx.app.steps import until_after
+from rx.app.tally import Tally
+from rx.cli.arguments import as_step, find_goal, goal_choice, id_argument, json_option
+from rx.cli.output import formats
+from rx.cli.output.screen import masker, out, say
+from rx.cli.output.transcript import model_name
+from rx.core.errors import RxError
+from rx.core.events import Event, Json, MessageAdded
+from rx.core.state import FINAL
+
+_FILES_NAMED = 20
+
+
+@click.command()
+@id_argument
+@goal_choice
+@click.option("--at", metavar="STEP", callback=as_step, help="As it was after this step.")
+@click.option("--context", is_flag=True, help="Show what fills the model's window instead.")
+@json_option
+def show(
+    goal: str | None,
+    last: bool,
+    workspace: str | None,
+    at: int | None,
+    context: bool,
+    as_json: bool,
+) -> None:
+    """Show a goal's state, settings and result."""
+    with Home() as home:
+        found = find_goal(home, goal, last, workspace)
+        home.mend_mirror(found.id, say)
+        past = None if at is None else until_after(home.store.read(found.id), at)
+        state, record = home.state_of(found), GoalRecord.of(past or home.store.read(found.id))
+        if context:
+            from rx.cli.output.context import show_context
+
+            show_context(record.state, past or home.store.read(found.id), as_json)
+            return
+        tally, question = record.tally, waiting_question(home, found.id, record)
+        stop, settings, call = record.state.stopped, record.settings, open_call(record.state)
+        letters = [letter for _, letter in home.store.inbox(found.id)]
+        facts = {"id": found.id, "state": state, **found._asdict()} | {
+            "copy": settings.options.get("copy"),
+            "origin": settings.options.get("origin"),
+            "forked": record.timeline.forked,
+            "attempt": record.timeline.attempt,
+            "attempts": settings.options.get("attempts") or 1,
+            "undone": bool(record.timeline.undone),
+            "applied": bool(record.timeline.applied),
+            "model": settings.model,
+            "check": settings.check,
+            "max_steps": settings.max_steps,
+            "worker": settings.options.get("worker"),
+            "place": record.place,
+            "pid": home.store.writer(found.id),
+            "sandbox": settings.options["sandbox"],
+            "protection": settings.options.get("protection"),
+            "approvals": settings.options["approvals"],
+            "waiting": question
+            and {**vars(question.review), "name": question.call.name, "args": question.call.args},
+            "open_call": call and {"call": call.id, "name": call.name, "args": call.args},
+            "unread": [letter.text for letter in letters if isinstance(letter, MessageAdded)],
+            "input_tokens": tally.input_tokens,
+            "output_tokens": tally.output_tokens,
+            "replies_without_usage": tally.replies_without_usage,
+            "seconds": round(tally.seconds, 3),
+            "summary": stop and stop.summary,
+            "verified": bool(stop and stop.verified),
+            "exit_code": stop and formats.exit_code(stop),
+            "log": str(home.mirror(found.id).path),
+        }
+        if past:
+            facts |= _as_it_was(past, record)
+        facts["changed"] = _changed(home, found.id, record)
+    if as_json:
+        out.raw(masker().mask_bytes(formats.json_line(facts)))
+    else:
+        _print_facts(facts, tally)
+        if question:
+            from rx.cli.output.question import show_question
+
+            show_question(out, question)
+            out.line(out.paint(formats.ways_to_answer(found.id, question.call.id)))
+
+
+def _as_it_was(past: list[Event], record: GoalRecord) -> Json:
+    steps, ending = record.tally.steps, record.state.ending
+    latest = takewhile(
+        lambda message: message.role != "assistant", record.state.history.newest_first()
+    )
+    results = [
+        {"name": m.calls[0].name, "args": m.calls[0].args, "status": m.status, "output": m.text}
+        for m in latest
+        if m.calls
+    ]
+    facts: Json = {
+        "state": f"after step {steps}",
+        "at": steps,
+        "steps": steps,
+        "results": results[::-1],
+    }
+    facts |= {"updated_at": past[-1].at, "reason": None, "pid": None, "unread": []}
+    return facts | {
+        "summary": ending and ending.summary,
+        "verified": bool(ending and ending.verified),
+    }
+
+
+def _changed(home: Home, goal: str, record: GoalRecord) -> Json | None:
+    """None where only the goal's worker knows: `show` must not wait for another machine."""
+    options, spans = record.settings.options, record.timeline.between(0)
+    if not (spans and options["worker"] in HERE):
+        return None
+    from rx.app.reaching import snapshots_of
+
+    with suppress(RxError), snapshots_of(home, goal, options, record.place, say) as snapshots:
+        return snapshots.ask("changes", spans=spans, most=_FILES_NAMED)
+    return None
+
+
+def _print_facts(facts: Json, tally: Tally) -> None:
+    state, call, place = facts["state"], facts["open_call"], facts["place"]
+    note = {
+        "running": f" (process {facts['pid']})",
+        "done": " (verified)" if facts["verified"] else " (not verified)",
+    }
+    far = facts["worker"] not in HERE
+    can_go_on = state not in ("running", *FINAL) and not (facts["waiting"] or "at" in facts)
+    forked, changed = facts["forked"], facts["changed"] or {"files": [], "count": 0}
+    names = [file["path"] for file in changed["files"]]
+    names += [f"and {changed['count'] - len(names):,} more"] * (changed["count"] > len(names))
+    results = (
+        f"{r['name']} {r['args']}: {r['status']}, {r['output']}" for r in facts.get("results", ())
+    )
+    rows = {
+        "id": facts["id"],
+        "goal": facts["text"],
+        "state": state + note.get(state, ""),
+        "workspace": f"{place['host']}:{place['workspace']}"
+        if far and place
+        else facts["workspace"],
+        "copy": facts["copy"],
+        "fork of": forked and f"{forked['parent']}, after step {forked['step']}",
+        "origin": facts["origin"] != facts["workspace"] and facts["origin"],
+        "worker": facts["worker"] if far else None,
+        "model": model_name(facts["model"]),
+        "check": facts["check"],
+        "sandbox": f"{facts['sandbox']}, approvals: {facts['approvals']}",
+        "started": f"{facts['started_at']} ({formats.age(facts['started_at'])})",
+        "used": f"{formats.count(tally.steps, 'step')}, {formats.tokens(tally)}, "
+        + formats.duration(tally.seconds),
+        "attempt": facts["attempts"] > 1 and f"{facts['attempt']} of {facts['attempts']}",
+        "changed": ", ".join(names) + " (applied)" * facts["applied"]
+        if names
+        else "undone" * facts["undone"],
+        "the step": "\n".join(formats.one_line(result, 300) for result in results),
+        "open call": call and formats.one_line(f"{call['name']} {call['args']}", 200),
+        "unread": "\n".join(facts["unread"]),
+        "result": facts["summary"],
+        "log": facts["log"],
+        "continue": can_go_on and f"{formats.rx_name()} resume {facts['id']}",
+    }
+    for name, value in rows.items():
+        if value:
+            indented = value.replace("\n", "\n" + " " * 11)
+            out.line(out.paint(name.ljust(11), "dim") + out.paint(indented))

@@ -1,0 +1,235 @@
+"""Answers the requests about snapshots that docs/worker-protocol.md lists, where the files are."""
+
+import base64
+import os
+from collections.abc import Collection, Mapping
+from contextlib import closing
+from pathlib import Path
+
+from rx.core.errors import RxError, UsageError
+from rx.core.events import Json
+from rx.host.ignoring import repository_top
+from rx.host.paths import state_dir
+from rx.snapshots import entries as kinds
+from rx.snapshots.entries import Change, Entry, git_folder_of, is_covered, is_folder, parents_of
+from rx.snapshots.history import Net, Spans, net_of, word_for
+from rx.snapshots.objects import Objects
+from rx.snapshots.patches import as_file, line_counts, patch_of, quoted
+from rx.snapshots.scanning import Scanner
+from rx.snapshots.trees import Trees
+
+_PAGE_BYTES = 16 * 2**20
+_WHY_UNCOVERED = {
+    kinds.IGNORED: "ignored",
+    kinds.HUGE: f"over {kinds.LARGEST_FILE >> 20} MB",
+    kinds.UNREADABLE: "unreadable",
+    kinds.SPECIAL: "no regular file",
+}
+
+
+def answer(scratch: Path, request: Json) -> Json:
+    """`scratch` lies in the goal's spool."""
+    arguments = {name: value for name, value in request.items() if name not in ("op", "type")}
+    if request["op"] not in OPERATIONS:
+        raise UsageError(f"The worker knows no request {request['op']!r}. Upgrade its rx.")
+    with closing(Objects(state_dir())) as objects:
+        service = Service(objects, scratch, arguments.pop("owner"), arguments.pop("folder"))
+        try:
+            found: Json = getattr(service, request["op"])(**arguments)
+        except OSError as error:
+            place = quoted(os.fsdecode(error.filename or service.folder))
+            raise RxError(
+                f"Could not use {place}: {error.strerror}. Mend that, and try again."
+            ) from error
+    return found
+
+
+class Service:
+    def __init__(self, objects: Objects, scratch: Path, owner: str, folder: str) -> None:
+        self._objects, self._trees = objects, Trees(objects)
+        self._scratch, self._owner, self.folder = scratch, owner, os.path.realpath(folder)
+
+    def _scan(self, folder: str, also: Collection[str] = ()) -> tuple[str, dict[str, Entry]]:
+        if not os.path.isdir(folder):
+            raise UsageError(f"The folder {folder} is gone. If it has moved, name it with -C DIR.")
+        scanner = Scanner(self._trees, folder, self._owner)
+        return scanner.take(also), scanner.entries
+
+    def take(self, call: str | None = None) -> Json:
+        """With `call`, also the snapshot before that call, if its worker noted one."""
+        from rx.snapshots.tracking import snapshot_before
+
+        before = snapshot_before(self._scratch, call) if call else None
+        return {"before": before, "after": self._scan(self.folder)[0]}
+
+    def latest(self) -> Json:
+        """The last snapshot that was finished, without waiting for one."""
+        return {"root": self._objects.head(self._owner, self.folder)}
+
+    def changes(self, spans: Spans, count_lines: bool = False, most: int | None = None) -> Json:
+        changes = net_of(self._trees, spans).changes
+        listed = _listed(changes)
+        files = []
+        for path in listed[:most]:
+            files.append(_described(path, *changes[path]))
+            if count_lines:
+                counts = line_counts(self._objects, *changes[path]) or (None, None)
+                files[-1] |= dict(zip(("added", "removed"), counts, strict=True))
+        return {"files": files, "count": len(listed)}
+
+    def patch(self, spans: Spans, start: int = 0, relative: bool = False) -> Json:
+        """A page of it. git takes paths from its repository's top, wherever it is run."""
+        changes = net_of(self._trees, spans).changes
+        top = None if relative else repository_top(self.folder)
+        prefix = self.folder[len(top) :].strip("/") + "/" if top and top != self.folder else ""
+        listed, page, unsaid = _listed(changes), bytearray(), []
+        while start < len(listed) and len(page) < _PAGE_BYTES:
+            old, new = changes[path := listed[start]]
+            page += patch_of(self._objects, prefix + path, old, new)
+            unsaid += [_described(path, old, new)] * (as_file(old) == as_file(new))
+            start += 1
+        following = start if start < len(listed) else None
+        return {"patch": base64.b64encode(page).decode(), "next": following, "unsaid": unsaid}
+
+    def plan_revert(self, spans: Spans, force: bool = False) -> Json:
+        from rx.snapshots.planning import reverting
+
+        net = net_of(self._trees, spans)
+        with self._objects.locked():
+            before, now = self._scan(self.folder, _files_of(net.changes))
+            plan = reverting(net, now, force=force)
+            found = self._planned(before, plan.changes, plan.conflicts, plan.left)
+        spared = (p for p, entry in now.items() if not entry.is_covered and p not in plan.targets)
+        lost = {p: old for p, (old, _) in net.uncovered.items() if old and p not in now}
+        why = {path: _WHY_UNCOVERED[now[path].content] for path in spared if path != ".git"}
+        why |= {
+            p: f"{_WHY_UNCOVERED.get(e.content, 'too large')}, and gone" for p, e in lost.items()
+        }
+        return found | {"uncovered": _reasons(why, {**lost, **now})}
+
+    def plan_apply(
+        self, source: str, inherited: Spans, base: str, spans: Spans, is_base_shared: bool
+    ) -> Json:
+        """From `source`, a copy that began as `base`: all that changed there, by whomever."""
+        from rx.snapshots.merging import merging
+
+        with self._objects.locked():
+            latest = self._scan(source)[0]
+            net = self._net_with_gaps(base, [*spans, (latest, latest)])
+            earlier, changes = net_of(self._trees, inherited).changes, dict(net.changes)
+            before, now = self._scan(self.folder, _files_of(earlier | changes))
+            for path, (start, at_fork) in earlier.items():
+                # Unless the folder has been through a fork's inherited steps, they come along.
+                if not is_base_shared or now.get(path) == start:
+                    changes[path] = start, changes.get(path, (None, at_fork))[1]
+            plan = merging(self._objects, changes, now)
+            found = self._planned(before, plan.changes, plan.conflicts, plan.left)
+        made = {p: new for p, (_, new) in net.uncovered.items() if new and not new.is_covered}
+        why = {path: _WHY_UNCOVERED[entry.content] for path, entry in made.items()}
+        return found | {"source": latest, "uncovered": _reasons(why, made)}
+
+    def _net_with_gaps(self, root: str, spans: Spans) -> Net:
+        filled = []
+        for before, after in spans:
+            # Where an ignored file came to be covered, nothing has changed.
+            known = {
+                path: new
+                for path, (_, new) in self._trees.diff(root, before)
+                if self._is_hidden(root, path)
+            }
+            filled += [(self._trees.update(root, known), before), (before, after)]
+            root = after
+        return net_of(self._trees, filled)
+
+    def _is_hidden(self, root: str, path: str) -> bool:
+        entry = self._trees.get(root, path)
+        above = (self._trees.get(root, parent) for parent in parents_of(path))
+        return entry.content == kinds.IGNORED if entry else not is_covered(*above)
+
+    def _planned(
+        self,
+        before: str,
+        changes: Mapping[str, Change],
+        conflicts: Mapping[str, str],
+        left: Mapping[str, str],
+    ) -> Json:
+        after = self._trees.update(before, {path: new for path, (_, new) in changes.items()})
+        self._objects.pin(self._owner, after)
+        files = [_described(path, *changes[path]) for path in _listed(changes)]
+        roots = {"before": before, "after": after if changes else before}
+        return {**roots, "files": files, "conflicts": _reasons(conflicts), "left": _reasons(left)}
+
+    def restore(self, before: str, after: str) -> Json:
+        from rx.snapshots.restoring import restore
+
+        changes = dict(self._trees.diff(before, after))
+        now = self._scan(self.folder, _files_of(changes))[1]
+        left = restore(
+            self._objects, self.folder, changes, now, lambda p: self._trees.get(after, p)
+        )
+        # So that what has come back counts as covered, even where it is ignored.
+        self._objects.pin(self._owner, after, head_of=self.folder)
+        return {"left": _reasons(left)}
+
+    def copy(
+        self,
+        target: str | None = None,
+        root: str | None = None,
+        later: Spans = (),
+        keep: Collection[str] = (),
+    ) -> Json:
+        """The folder as it is, or as `root` has it. `later`: the spans since. `keep` is pinned."""
+        from rx.snapshots.forking import make_copy
+
+        with self._objects.locked():
+            self._objects.pin(self._owner, *keep)
+            if root is None:
+                self._scan(self.folder)  # refuses one that is too large, before it is copied
+        place, left = make_copy(self.folder, target, self._scratch.parent)
+        if root:
+            self._objects.pin(self._owner, root, head_of=place)
+            self._rewind(place, root, later)
+        return {"folder": place, "base": self._scan(place)[0], "left": _reasons(left)}
+
+    def _rewind(self, place: str, root: str, later: Spans) -> None:
+        # An ignored file that a later step came to cover was then as that step found it.
+        found = net_of(self._trees, later).changes
+        wanted = dict(self._trees.items(root))
+        hidden = {path: old for path, (old, _) in found.items() if self._is_hidden(root, path)}
+        with self._objects.locked():
+            before, now = self._scan(place, _files_of({p: found[p] for p in hidden}))
+            targets = {p: wanted.get(p) for p in now.keys() | wanted.keys()} | hidden
+            after = self._trees.update(
+                before, {p: new for p, new in targets.items() if is_covered(new, now.get(p))}
+            )
+            self._objects.pin(self._owner, after)
+        Service(self._objects, self._scratch, self._owner, place).restore(before, after)
+
+
+OPERATIONS = ("take", "latest", "changes", "patch", "plan_revert", "plan_apply", "restore", "copy")
+
+
+def _files_of(changes: Mapping[str, Change]) -> set[str]:
+    return {path for path, pair in changes.items() if any(e and not e.is_folder for e in pair)}
+
+
+def _listed(changes: Mapping[str, Change]) -> list[str]:
+    """What a person wants named: no folder that merely came or went with its files, and no .git."""
+    paths = [path for path, pair in changes.items() if is_covered(*pair)]
+    implied = {parent for path in paths for parent in parents_of(path)}
+    return [
+        path
+        for path in paths
+        if not git_folder_of(path)
+        and not (path in implied and None in changes[path] and any(map(is_folder, changes[path])))
+    ]
+
+
+def _described(path: str, old: Entry | None, new: Entry | None) -> Json:
+    is_only_a_folder = not (as_file(old) or as_file(new))
+    return {"path": quoted(path + "/" * is_only_a_folder), "change": word_for(old, new)}
+
+
+def _reasons(why: Mapping[str, str], entries: Mapping[str, Entry] = {}) -> list[Json]:
+    named = ((path + "/" * is_folder(entries.get(path)), text) for path, text in why.items())
+    return [{"path": quoted(path), "why": text} for path, text in sorted(named)]
