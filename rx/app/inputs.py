@@ -4,10 +4,12 @@ import os
 import sys
 from collections.abc import Sequence
 
+from rx.app.config.files import read_config
 from rx.core.errors import UsageError
 from rx.core.events import MessageAdded
 from rx.host.images import MAX_IMAGE_BYTES, TOO_LARGE, described, image_block, image_type
 from rx.host.masking import Masker
+from rx.host.paths import config_file
 from rx.host.text import SAMPLE_BYTES, decode_text, looks_binary
 
 STDIN = "-"
@@ -23,8 +25,17 @@ def read_inputs(text: str | None, attach: Sequence[str]) -> tuple[str | None, li
         text = decode_text(os.fsencode(text)) if _has_raw_bytes(text) else text
     if text is not None and not text.strip():
         raise UsageError('The text is empty. Say what you want, as in: rx "make the tests pass"')
-    masker = Masker.for_environment()
+    masker = Masker.for_environment(_configured_keys())
     return text and masker.mask(text.strip()), [_attachment(name, masker) for name in attach]
+
+
+def _configured_keys() -> list[str]:
+    """A message for a goal is read before the config is, or by a command that needs none."""
+    try:
+        providers = read_config(config_file()).values.get("providers", {})
+    except UsageError:
+        return []
+    return [provider.key_env for provider in providers.values() if provider.key_env]
 
 
 def _has_raw_bytes(text: str) -> bool:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Collection
 from time import sleep
 
-from rx.core.events import Json, ModelFailed, ModelReplied, ProposedCall
+from rx.core.events import Json, ModelFailed, ModelReplied, ProposedCall, Usage
 from rx.core.ports import OnDelta
 from rx.core.prompt import Request
 from rx.models import envelope
@@ -14,8 +14,10 @@ from rx.models.explain import cause, explain
 from rx.models.failures import Failure, blaming_images
 from rx.models.proposals import calls_in_text
 from rx.models.retry import RetryPolicy
+from rx.models.spec import Spec
 from rx.models.transcript import Transcript
 from rx.models.values import why_unloggable
+from rx.models.wire import output_limit
 
 HOSTED_SILENCE_S = 600.0
 WhyDead = Callable[[], str | None]
@@ -48,7 +50,8 @@ class HttpModel:
             self._ask(transcript, body, draft, tools)
             replied = _replied(transcript, draft, tools, started)
         except Failure as failure:
-            blamed = blaming_images(failure) if transcript.has_images else failure
+            name = transcript.spec.name
+            blamed = blaming_images(failure, name) if transcript.has_images else failure
             return self._failed(transcript, blamed, started)
         if replied.text and draft.text_shown_as != "text":
             on_delta("text", replied.text)
@@ -77,6 +80,8 @@ class HttpModel:
                 transcript.wire.read(chunks, draft, tools)
         except Rambling:
             draft.cut_off = True
+        # Over Responses, llama-server and Ollama call a reply complete whatever has ended it.
+        draft.cut_off |= transcript.spec.self_hosted and _used_up(transcript.spec, draft.usage)
 
     def _failed(self, transcript: Transcript, failure: Failure, started: float) -> ModelFailed:
         spec, duration_ms = transcript.spec, _ms(time.monotonic() - started)
@@ -95,6 +100,12 @@ class HttpModel:
             retryable=failure.transient,
             retry_in_s=self._wait_s,
         )
+
+
+def _used_up(spec: Spec, usage: Usage) -> bool:
+    read, written = usage["input_tokens"] or 0, usage["output_tokens"] or 0
+    pairs = (written, output_limit(spec)), (read + written, spec.context_window)
+    return any(limit and used >= limit for used, limit in pairs)
 
 
 def _replied(

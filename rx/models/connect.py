@@ -17,7 +17,7 @@ from rx.models.explain import explain
 from rx.models.facts import Facts
 from rx.models.fallback import Concessions
 from rx.models.probes import Prober
-from rx.models.providers import COMPATIBLE, EMBEDDED, OLLAMA, provider_named
+from rx.models.providers import CLOUD_WIRES, COMPATIBLE, EMBEDDED, OLLAMA, provider_named
 from rx.models.resolve import Target, resolve
 from rx.models.spec import Spec, provider_of, spec_of
 from rx.models.transcript import Transcript
@@ -25,7 +25,6 @@ from rx.models.transcript import Transcript
 OLLAMA_WINDOW = 16384  # Ollama's own default, 4,096, is too small for an agent
 _EFFORTS = ("low", "medium", "high")
 _LEARNT = ("can_think", "thinks_by_budget", "max_output_tokens", "can_see")
-_REASONING_WIRES = ("responses", "messages", "gemini")  # a new model there is taken to reason
 Say = Callable[[str], None]
 
 
@@ -96,11 +95,14 @@ def _open_server(
     facts = prober.facts(spec.provider, spec.name)
     if facts.is_ollama and provider.kind != OLLAMA:
         say(f"This is Ollama, whose /v1 cuts long prompts silently. Prefer -m ollama:{spec.name}.")
+    elif provider.wire in CLOUD_WIRES and facts.self_hosted and facts.has_tools is False:
+        say(f"This is llama-server, which ignores a schema here. Prefer -m llamacpp:{spec.name}.")
     if choice.effort and facts.can_think is False and provider.wire != "chat_completions":
         say(f"{spec.name} does not reason, so --effort changes nothing.")
     is_known = before and before.context_window and _is_same_model(before, spec)
-    if is_known and prober.failure and not facts.window:
-        facts = Facts()  # what the server said earlier is better than a guess from the name
+    if is_known and not facts.window:
+        # What the server said earlier is better than a guess from the name.
+        facts = Facts() if prober.failure else facts._replace(preferred_window=None)
     return _fit(_with_settings(spec, choice, before), facts, say), HttpModel(endpoint, say=say)
 
 
@@ -165,11 +167,11 @@ def _fit(spec: Spec, facts: Facts, say: Say) -> Spec:
         else:
             say(f"The server says that {spec.name} has no tool calls. Try --tool-mode envelope.")
     row = provider_named(spec.provider)
-    if row.wire in _REASONING_WIRES and facts.can_think is None and facts != Facts():
-        facts = facts._replace(can_think=True)
+    if row.wire in CLOUD_WIRES and facts.can_think is None and facts != Facts():
+        facts = facts._replace(can_think=True)  # as every new model there does
     known = {name: value for name in _LEARNT if (value := getattr(facts, name)) is not None}
     if facts != Facts():
-        known["self_hosted"] = row.hosted and facts.self_hosted
+        known["self_hosted"] = row.wire in CLOUD_WIRES and facts.self_hosted
     return spec._replace(context_window=_window(spec, facts, say), **known)
 
 

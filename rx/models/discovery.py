@@ -29,7 +29,7 @@ class Offer(NamedTuple):
 
 
 def offers() -> list[Offer]:
-    """Running servers' models, then the providers whose key is set, then the embedded model."""
+    """Running servers' models, then providers that are set up, then the embedded model."""
     from rx.models.embedded import fetch
 
     found = []
@@ -39,10 +39,13 @@ def offers() -> list[Offer]:
             label = f"{name}, on {'the server' if bare else provider.name} at {address.public}"
             found.append(Offer(label, name if bare else f"{provider.name}:{name}", address.public))
     for provider in PROVIDERS.list():
-        if provider.hosted and os.environ.get(provider.key_env or "", "").strip():
-            name = provider.default_model or ""
-            label = f"{name or 'a model'}, in {provider.name}'s cloud ({provider.key_env})"
-            found.append(Offer(label, f"{provider.name}:{name}".removesuffix(":")))
+        has_key = bool(os.environ.get(provider.key_env or "", "").strip())
+        name = provider.default_model or ""
+        model = f"{provider.name}:{name}".removesuffix(":")
+        if provider.like and (has_key or not provider.key_env):
+            found.append(Offer(f"{model}, from the config", model))
+        elif provider.hosted and has_key:
+            found.append(Offer(f"{name}, in {provider.name}'s cloud ({provider.key_env})", model))
     if fetch.engine_installed():
         name, size = fetch.default_offer()
         download = f"a download of {size / 1e9:.1f} GB" if size else "already downloaded"

@@ -94,10 +94,12 @@ def from_error(document: Any, status: int = 200) -> Failure:
     return failure
 
 
-def blaming_images(failure: Failure) -> Failure:
+def blaming_images(failure: Failure, model: str) -> Failure:
     """For a request that held images: they are the cause if the server's message is about them."""
     may_be = failure.kind in ("bad_request", "not_found", "server")
-    if may_be and re.search(_IMAGE, failure.message):
+    # A model's name may hold such a word too.
+    message = re.sub(rf"\b{re.escape(model)}\b", "", failure.message)
+    if may_be and re.search(_IMAGE, message):
         return Failure("image", failure.message, failure.status)
     return failure
 

@@ -12,6 +12,7 @@ from rx.models.endpoint import Endpoint
 from rx.models.facts import Facts, completed, of_family, of_listing
 from rx.models.failures import Failure
 from rx.models.providers import (
+    CLOUD_WIRES,
     COMPATIBLE,
     EMBEDDED,
     LLAMACPP,
@@ -90,13 +91,16 @@ class Prober:
     def facts(self, provider: str, name: str) -> Facts:
         """What the server says of the model, and for the rest what its family is known for."""
         row = provider_named(provider)
-        facts = self._cloud_facts(row, name) if row.hosted else self._server_facts(row.kind, name)
+        as_a_cloud = row.hosted or row.wire in CLOUD_WIRES
+        facts = self._cloud_facts(row, name) if as_a_cloud else self._server_facts(row.kind, name)
         if row.kind in (OLLAMA, LLAMACPP, EMBEDDED) or facts.is_ollama:
             return facts  # a name says nothing of the window that these were started with
         facts = completed(facts, of_family(name))
         return completed(facts, Facts(preferred_window=row.usual_window))
 
     def _cloud_facts(self, row: Provider, name: str) -> Facts:
+        if row.wire == "ollama":
+            return self._ollama_facts(name)
         if row.wire == "chat_completions":
             return self._listed_facts(name)
         facts = Facts()

@@ -9,6 +9,7 @@ COMPATIBLE, EMBEDDED, OLLAMA, LLAMACPP = "compatible", "local", "ollama", "llama
 LMSTUDIO = "lmstudio"
 # Each is the name of a module beside this one.
 WireName = Literal["chat_completions", "ollama", "responses", "messages", "gemini"]
+CLOUD_WIRES = ("responses", "messages", "gemini")
 
 
 class Quirks(NamedTuple):

@@ -7,6 +7,8 @@ from rx.core.errors import UsageError
 from rx.core.events import Json
 from rx.models.providers import PROVIDERS, Provider, provider_named
 
+_SELF_HOSTED_OUTPUT_LIMIT = 16384
+
 
 class Spec(NamedTuple):
     provider: str
@@ -44,4 +46,6 @@ def provider_of(spec: Spec) -> Provider:
     )
     if not spec.self_hosted:
         return row
-    return row._replace(hosted=False, quirks=row.quirks._replace(takes_union_schema=True))
+    limit = row.quirks.native_output_limit or _SELF_HOSTED_OUTPUT_LIMIT
+    quirks = row.quirks._replace(takes_union_schema=True, native_output_limit=limit)
+    return row._replace(hosted=False, quirks=quirks)

@@ -1,6 +1,7 @@
 import contextlib
 import os
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -12,7 +13,8 @@ from tests.support.server import ScriptedServer
 
 
 @pytest.fixture(autouse=True)
-def _own_servers_only(monkeypatch: pytest.MonkeyPatch) -> None:
+def _own_servers_only(monkeypatch: pytest.MonkeyPatch, tmp_path: Path) -> None:
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("RX_DISCOVER", "off")
     monkeypatch.setenv(DECLARED, "")
     for name in (*PROVIDER_KEYS, "OLLAMA_HOST"):

@@ -1,7 +1,7 @@
 """A conversation with a model, folded by the real core."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import orjson
 
@@ -44,8 +44,10 @@ class Chat:
         for event in events:
             self.state = fold(self.state, event)
 
-    def ask(self, status: ev.Status = "ok") -> ev.ModelReplied | ev.ModelFailed:
-        """One request. Its calls are answered with `status`, and nothing is run."""
+    def ask(
+        self, status: ev.Status = "ok", blocks: Sequence[ev.Json] = ()
+    ) -> ev.ModelReplied | ev.ModelFailed:
+        """One request. Its calls are answered with `status` and `blocks`, and nothing is run."""
         if self.state.ending:
             self.add(ev.GoalResumed(), ev.MessageAdded("Go on.", "user"))
         self.add(ev.ModelRequested(""))
@@ -59,15 +61,17 @@ class Chat:
                 case Record(event):
                     self.add(event)
                 case Need(RunTool(call)):
-                    self.add(ev.ToolFinished(call.id, status, f"Output of {call.id}."))
+                    self.add(
+                        ev.ToolFinished(call.id, status, f"Output of {call.id}.", blocks=[*blocks])
+                    )
 
     def concede(self) -> None:
         """Let the model's advisers answer a failure."""
         for adviser in self.connection.advisers:
             self.add(*adviser.advise(self.state))
 
-    def replied(self, status: ev.Status = "ok") -> ev.ModelReplied:
-        outcome = self.ask(status)
+    def replied(self, status: ev.Status = "ok", blocks: Sequence[ev.Json] = ()) -> ev.ModelReplied:
+        outcome = self.ask(status, blocks)
         assert isinstance(outcome, ev.ModelReplied), outcome
         return outcome
 

@@ -14,8 +14,11 @@ from rx.models.assembly import CallAssembler
 from rx.models.chat_completions import ChatCompletions
 from rx.models.draft import Draft
 from rx.models.failures import Failure
+from rx.models.gemini import Gemini
+from rx.models.messages import Messages
 from rx.models.ollama import OllamaChat
 from rx.models.proposals import propose
+from rx.models.responses import Responses
 from rx.models.streams import lines, server_sent_events
 
 ROUNDS = 150
@@ -114,11 +117,32 @@ def test_a_stream_of_any_shape_is_a_loggable_reply_or_a_failure(rng: random.Rand
     choice = {"delta": message, "finish_reason": "stop", "error": None}
     event = {"choices": [choice], "usage": {"prompt_tokens": 1}, "error": None}
     line = {"message": message, "done": True, "eval_count": 1, "error": None}
-    wires = [(ChatCompletions(), "data: %s\n\n", event), (OllamaChat(), "%s\n", line)]
+    use = {"type": "tool_use", "id": "a", "name": "exec", "input": {"n": 1}}
+    blocks = [
+        {"type": "content_block_start", "index": 0, "content_block": use},
+        {"type": "content_block_start", "index": 1, "content_block": {"text": "c"}},
+        {"type": "content_block_delta", "index": 1, "delta": {"type": "text_delta", "text": "c"}},
+        {"type": "message_delta", "delta": {"stop_reason": "s"}, "usage": {"input_tokens": 1}},
+    ]
+    items = [
+        {"type": "message", "content": [{"text": "c"}], "phase": "commentary"},
+        {"type": "function_call", "call_id": "a", "name": "exec", "arguments": "{}"},
+    ]
+    response = {"type": "response.completed", "response": {"output": items, "usage": {}}}
+    parts = [{"text": "c"}, {"functionCall": {"name": "exec", "args": {}}, "thoughtSignature": "s"}]
+    content = {"candidates": [{"content": {"parts": parts}, "finishReason": "STOP"}]}
+    sse = "data: %s\n\n"
+    wires = [
+        (ChatCompletions(), sse, [event] * 2),
+        (OllamaChat(), "%s\n", [line] * 2),
+        (Messages(), sse, blocks),
+        (Responses(), sse, [response]),
+        (Gemini(), sse, [content | {"usageMetadata": {"thoughtsTokenCount": 1}}] * 2),
+    ]
     replies = 0
-    for wire, frame, shape in wires * ROUNDS:
+    for wire, frame, shapes in wires * ROUNDS:
         draft = Draft(lambda kind, piece: piece.encode(), envelope=False)
-        body = "".join(frame % json.dumps(damaged(rng, shape)) for _ in range(2))
+        body = "".join(frame % json.dumps(damaged(rng, shape)) for shape in shapes)
         try:
             wire.read([body.encode()], draft, ["exec"])
         except Failure:
@@ -126,4 +150,4 @@ def test_a_stream_of_any_shape_is_a_loggable_reply_or_a_failure(rng: random.Rand
         replies += 1
         logged = [draft.text, draft.reasoning, draft.calls, draft.usage]
         assert orjson.loads(orjson.dumps(logged)) == logged
-    assert replies > ROUNDS / 2
+    assert replies > ROUNDS * 2

@@ -70,8 +70,9 @@ def _provider(name: str, row: dict[str, Any]) -> Provider:
         raise ValueError("`key_env` names the variable that holds the key, like CORP_API_KEY")
     hosted = row.get("hosted", pattern.hosted)
     quirks = pattern.quirks._replace(**IN_A_CLOUD) if hosted > pattern.hosted else pattern.quirks
-    if not re.fullmatch(r"[A-Za-z0-9-]+", row.get("quirks", {}).get("key_header", "any")):
-        raise ValueError("`key_header` is the name of a header, like x-api-key")
+    for key, example in (("key_header", "x-api-key"), ("api_version", "2023-06-01")):
+        if not re.fullmatch(r"[A-Za-z0-9-]+", row.get("quirks", {}).get(key, example)):
+            raise ValueError(f"`{key}` goes into a header. Write it like {example}")
     if "max_output_tokens" in row:
         quirks = quirks._replace(native_output_limit=row["max_output_tokens"])
     return pattern._replace(
@@ -107,6 +108,6 @@ def _check_types(row: Mapping[str, Any], kinds: Mapping[str, type]) -> None:
         if (
             not is_of_its_kind
             or (kind is int and not 0 < value < 2**31)
-            or (kind is str and not (value.strip() and value.isprintable() and value.isascii()))
+            or (kind is str and not (value.strip() and value.isprintable()))
         ):
             raise ValueError(f"`{key}` is {_KINDS[kind]}")
