@@ -6,7 +6,17 @@ import tempfile
 
 import click
 
-from benchmarks.bench import context, guards, hardware, peers, pool, start, store, workers
+from benchmarks.bench import (
+    context,
+    guards,
+    hardware,
+    peers,
+    pool,
+    snapshots,
+    start,
+    store,
+    workers,
+)
 from benchmarks.bench.figures import Figure, WorkNotDone
 from benchmarks.bench.trial import Settings, run_goal, rx_subject
 from benchmarks.scratch import ROOT, share_cache
@@ -19,6 +29,7 @@ SECTIONS = {
     "workers": workers,
     "guards": guards,
     "pool": pool,
+    "snapshots": snapshots,
     "context": context,
 }
 _PROGRAM = click.Path(exists=True, dir_okay=False, executable=True)

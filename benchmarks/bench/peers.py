@@ -7,6 +7,7 @@ from functools import partial
 
 from benchmarks.bench import bare_client, bare_loop, memory, pi
 from benchmarks.bench.figures import Figure, compared, interleaved, median_ms
+from benchmarks.bench.snapshots import among
 from benchmarks.bench.trial import (
     Settings,
     Subject,
@@ -41,6 +42,11 @@ def measure(settings: Settings) -> Iterator[Figure]:
     for steps, runs in by_steps.items():
         means = {name: median_ms(statistics.mean(t.steps_s) for t in runs[name]) for name in runs}
         yield compared(f"a step, over {steps:,} steps", "ms", means, at_most=1 / 2)
+    steps = sorted(by_steps)[1]
+    busy = {name: partial(run_goal, among(1000, s), steps) for name, s in subjects.items()}
+    runs = interleaved(runs_by_steps[steps], busy)
+    means = {name: median_ms(statistics.mean(t.steps_s) for t in runs[name]) for name in runs}
+    yield compared(f"the same over {steps}, among 1,000 files", "ms", means, at_most=1 / 2)
     yield _growth(by_steps[max(by_steps)]["rx"])
     yield from _memory(subjects, sorted(by_steps)[1], runs=1 if settings.quick else 3)
     first = {name: float(max(t.sizes[0] for t in trials)) for name, trials in every.items()}

@@ -45,11 +45,12 @@ def test_crash_catches_an_rx_that_acts_before_it_writes(script):
 
 
 def test_bench_gives_figures(script):
-    result = script("bench", "start", "store", "workers", "guards", "--quick", "--json")
+    sections = {"start", "store", "workers", "guards", "snapshots"}
+    result = script("bench", *sections, "--quick", "--json")
     assert result.returncode == 0, result
     about, *figures = map(json.loads, result.stdout.splitlines())
     assert about["about"]["processor"]
-    assert {figure["section"] for figure in figures} == {"start", "store", "workers", "guards"}
+    assert {figure["section"] for figure in figures} == sections
     assert all(figure["values"] for figure in figures)
 
 
