@@ -1,7 +1,7 @@
 """What a reply costs: by the user's config, else by the `genai-prices` tables."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from rx.core.events import Usage
 
@@ -29,7 +29,7 @@ def cost_of(provider: str, model: str, usage: Usage, prices: Mapping[str, Price]
     read, written = usage["input_tokens"] or 0, usage["output_tokens"] or 0
     cached = min(usage.get("cached_tokens", 0), read)
     # Both are parts of the input.
-    stored = min(cast(int, usage.get("cache_write_tokens") or 0), read - cached)
+    stored = min(usage.get("cache_write_tokens", 0), read - cached)
     if price := prices.get(f"{provider}:{model}") or prices.get(model):
         cost = (read - cached - stored) * price.input + written * price.output
         for tokens, rate in ((cached, price.cached_input), (stored, price.cache_write)):

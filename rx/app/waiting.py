@@ -9,7 +9,7 @@ from rx.models.retry import RetryPolicy
 
 
 def limit_waits(connection: Connection, max_time: float | None, tally: Tally) -> RetryPolicy:
-    retries = cast(HttpModel, connection.model)._retries
+    retries = cast(HttpModel, connection.model).retries
     if max_time:
         retries.time_left_s = lambda: max_time - tally.seconds_at(now())
     return retries

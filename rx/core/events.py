@@ -30,6 +30,8 @@ class Usage(TypedDict):
     input_tokens: int | None
     output_tokens: int | None
     cached_tokens: NotRequired[int]
+    cache_write_tokens: NotRequired[int]
+    reasoning_tokens: NotRequired[int]
 
 
 class ProposedCall(TypedDict):

@@ -32,7 +32,7 @@ class HttpModel:
         why_dead: WhyDead | None = None,
         say: Callable[[str], None] = lambda text: None,
     ) -> None:
-        self._endpoint, self._why_dead, self._retries = endpoint, why_dead, RetryPolicy()
+        self._endpoint, self._why_dead, self.retries = endpoint, why_dead, RetryPolicy()
         self._transcript: Transcript | None = None
         self._wait_s: float | None = None
         self._say, self._said = say, set[str]()
@@ -55,7 +55,7 @@ class HttpModel:
             return self._failed(transcript, blamed, started)
         if replied.text and draft.text_shown_as != "text":
             on_delta("text", replied.text)
-        self._retries.succeeded()
+        self.retries.succeeded()
         return replied
 
     def _encode(self, request: Request) -> tuple[Transcript, bytes]:
@@ -87,7 +87,7 @@ class HttpModel:
         spec, duration_ms = transcript.spec, _ms(time.monotonic() - started)
         if self._why_dead and (death := self._why_dead()):
             return ModelFailed(spec.provider, spec.name, duration_ms, death, "engine", True)
-        self._wait_s = self._retries.wait_after(failure)
+        self._wait_s = self.retries.wait_after(failure)
         if self._wait_s is None and failure.transient and failure.wait_s:
             failure.message = f"(it asks for a wait of {failure.wait_s:.0f} s) {failure.message}"
         describe = explain if self._wait_s is None else cause

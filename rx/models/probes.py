@@ -26,7 +26,7 @@ from rx.models.values import as_count, as_object, as_objects, as_text
 TIMEOUT_S = 3.0
 LOADING_POLL_S, MAX_LOADING_S = 0.25, 600.0
 _UNCONFIGURED_WINDOW = 4096  # of Ollama and LM Studio, on a machine with little memory
-_NOT_FOR_CHAT = r"(?i)embed|rerank|whisper|(^|[-/])tts|dall-e|moderation"
+NOT_FOR_CHAT = r"(?i)embed|rerank|whisper|(^|[-/])tts|dall-e|moderation"
 
 
 class Listed(NamedTuple):
@@ -68,7 +68,7 @@ class Prober:
             for e in entries
         ]
         named = [model for model in listed if model.name]
-        return sorted(named, key=lambda model: bool(re.search(_NOT_FOR_CHAT, model.name)))
+        return sorted(named, key=lambda model: bool(re.search(NOT_FOR_CHAT, model.name)))
 
     def is_ollama(self) -> bool:
         tags = self._ask(self._root.url("/api/tags"))

@@ -23,13 +23,13 @@ from rx.host.paths import make_private_dir
 VERSION = 1
 FILE_NAME = "snapshots.db"
 ID_BYTES = 20
-_APPLICATION_ID = 0x7278736E  # "rxsn"
+APPLICATION_ID = 0x7278736E  # "rxsn"
 _BATCH_BYTES = 4 * 2**20  # a transaction this small keeps no other goal waiting
 _RAW, _DEFLATED = b"r", b"z"
 _SAMPLE_BYTES = 8192
 _LAYOUT = f"""
     BEGIN IMMEDIATE;
-    PRAGMA application_id = {_APPLICATION_ID};
+    PRAGMA application_id = {APPLICATION_ID};
     CREATE TABLE objects (id BLOB PRIMARY KEY, data BLOB NOT NULL);
     CREATE TABLE pins (owner TEXT, root TEXT, PRIMARY KEY (owner, root)) WITHOUT ROWID;
     CREATE TABLE heads (owner TEXT, folder BLOB, root TEXT NOT NULL, PRIMARY KEY (owner, folder));
@@ -61,7 +61,7 @@ class Objects:
             "SELECT *, (SELECT count(*) FROM sqlite_master) "
             "FROM pragma_user_version, pragma_application_id"
         ).fetchone()
-        if tables and owner != _APPLICATION_ID:
+        if tables and owner != APPLICATION_ID:
             raise StoreError(f"{self.path} holds no snapshots of rx. Move it away.")
         if version > VERSION:
             raise StoreError(f"{self.path} has version {version}, of a newer rx. Upgrade rx.")

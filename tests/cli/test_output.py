@@ -25,12 +25,15 @@ def test_piped_output_is_plain_and_tells_the_story(rx, server, workspace):
     assert lines[0] == "goal g1: edit it"
     assert lines[2:4] == ["I will edit it.", "* edit_file a.txt"]
     assert lines[5:9] == ["  | -one", "  | +two", "  ok, TIME", "* exec seq 50; exit 3"]
-    assert len(lines) < 20
-    assert lines[-5:] == [
+    assert len(lines) < 23
+    assert re.fullmatch(r"See: \S*rx diff g1   Undo: \S*rx undo g1", lines.pop(-2))
+    assert lines[-7:] == [
         "  | 50",
         "  | [exit code 3]",
         "  error, TIME",
         "Edited.",
+        "Changed 1 file:",
+        "  ~ a.txt",
         "done (not verified), 3 steps, 1,234 tokens in, 34 out, TIME",
     ]
 

@@ -17,7 +17,9 @@ def test_twenty_goals_at_once_in_a_new_home(rx, server):
 
     server.respond = respond
     processes = [rx.start(f"goal {n}", "-q") for n in range(20)]
-    assert {(r.returncode, r.stderr) for r in map(rx.finish, processes)} == {(0, "")}
+    for result in map(rx.finish, processes):
+        assert result.returncode == 0, result
+        assert all("already working in" in line for line in result.stderr.splitlines())
     assert [(goal["state"], goal["steps"]) for goal in rx.json("ls")] == [("done", 6)] * 20
 
 

@@ -20,7 +20,7 @@ from tests.support.server import (
     stall,
 )
 
-KEPT = ("rx.db", "config.toml", "goals/*/events.jsonl", "goals/crashed/spool/[cr]*")
+KEPT = ("*.db", "config.toml", "goals/*/events.jsonl", "goals/crashed/spool/[cr]*")
 
 
 def record(rx, server):
@@ -63,14 +63,28 @@ def record(rx, server):
     rx("ls", expect=0)  # the last to close the store folds its write-ahead log in
 
 
+def record_snapshots(rx, server):
+    (rx.workspace / "kept.txt").write_text("old\n")
+    (rx.workspace / "long.bin").write_bytes(bytes(2**20 + 1))
+    for number in range(60):
+        (rx.workspace / f"{number}.txt").touch()
+    change = call("exec", command="echo new > kept.txt; rm long.bin; mkdir d; ln -s kept.txt link")
+    server.script(call("exec", command="touch wrong"), done("No.", success=False), change, done())
+    rx("change the files", "--id", "changed", "--attempts", 2, expect=0)
+    rx("undo", expect=0)
+    rx("redo", expect=0)
+    rx("gc", expect=0)
+
+
 def main(version):
+    """`vN` records goals in every state, and `vN-snapshots` one with attempts and an undo."""
     target = Path(__file__).with_name(version)
     with tempfile.TemporaryDirectory(prefix="rx-golden-") as folder, ScriptedServer() as server:
         home, workspace = Path(folder, "home"), Path(folder, "work")
         home.mkdir(), workspace.mkdir()
         (home / "config.toml").write_text('model = "scripted"\nversion = 1\nmax_steps = 40\n')
         with Rx(home, workspace, server.url) as rx:
-            record(rx, server)
+            (record_snapshots if version.endswith("-snapshots") else record)(rx, server)
         target.mkdir()
         for path in (path for pattern in KEPT for path in home.glob(pattern)):
             copy = target / path.relative_to(home)

@@ -43,3 +43,16 @@ def test_the_config_still_counts(rx, server, recording):
     server.script(done())
     rx("a goal", "--id", "new", expect=0)
     assert rx.data("run.configured", "new")[0]["max_steps"] == 40
+
+
+@pytest.mark.parametrize("version", ["v1-snapshots"])
+def test_snapshots_still_give_their_files(rx, tmp_path, version):
+    shutil.copytree(Path(__file__).with_name(version), rx.home)
+    rx("replay", "changed", expect=0)
+    assert "-old\n+new\n" in rx("diff", "changed", expect=0).stdout
+    folder = tmp_path / "fork"
+    rx("fork", "changed", "--at", 3, "--id", "new", "-C", folder, expect=0)
+    assert (folder / "link").read_text() == "new\n"
+    rx("undo", "changed", "-C", folder, expect=0)
+    assert len(list(folder.iterdir())) == 62
+    assert (folder / "long.bin").read_bytes() == bytes(2**20 + 1)

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 from contextlib import closing
+from itertools import pairwise
 from random import Random
 
 import pytest
@@ -38,7 +39,7 @@ def test_every_steps_exact_tree_comes_back(ask, tmp_path, workspace, seed, watch
             roots.append(scanner.take())
             trees.append(tree_of(workspace))
         scanner.close()
-    spans = list(zip(roots, roots[1:], strict=False))
+    spans = list(pairwise(roots))
     for step in random.sample(range(len(roots)), len(roots)):
         plan = ask("plan_revert", spans=spans[step:])
         assert not plan["conflicts"]

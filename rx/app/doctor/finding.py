@@ -17,4 +17,5 @@ class Finding(NamedTuple):
 def from_message(check: str, status: Status, text: str, subject: str | None = None) -> Finding:
     """rx's messages give the cause, then the next step."""
     parts = re.fullmatch(r"(?s)(.+?)\n(.+)", text) or re.fullmatch(r"(?s)(.+?\.) ([A-Z`-].+)", text)
-    return Finding(check, status, *(parts.groups() if parts else (text, None)), subject)
+    cause, fix = parts.groups() if parts else (text, None)
+    return Finding(check, status, cause, fix, subject)

@@ -125,7 +125,7 @@ class Deletion:
             return next(filter(None, (self._loss_on_disk(f"{path}/{n}") for n in names)), None)
         if self._ignored(path, False) and not _is_cheap(path):
             shown = self._places.relative(path)
-            return risky(f"deletes {shown}, which git ignores, so nothing can restore it")
+            return risky(f"deletes {shown}, which is ignored, so nothing can restore it")
         return None
 
     def _matches(self, folder: str, globs: list[str]) -> Iterator[str]:

@@ -16,7 +16,7 @@ from rx.models.explain import cause, next_step
 from rx.models.facts import of_listing
 from rx.models.failures import Failure
 from rx.models.inventory.threads import start
-from rx.models.probes import Prober
+from rx.models.probes import NOT_FOR_CHAT, Prober
 from rx.models.providers import COMPATIBLE, OLLAMA, PROVIDERS, Provider
 from rx.models.spec import Spec
 from rx.models.values import as_count, as_object, as_objects, as_text, scrub
@@ -24,7 +24,6 @@ from rx.models.values import as_count, as_object, as_objects, as_text, scrub
 _TIMEOUT_S, _CLOUD_TIMEOUT_S = 3.0, 10.0
 _DETAILS_S = 3.0  # for the questions about single models, each of which makes Ollama read a file
 _MAX_PAGES = 50
-_NOT_FOR_CHAT = r"(?i)embed|rerank|whisper|(^|[-/])tts|dall-e|moderation"
 
 
 class Offered(NamedTuple):
@@ -226,7 +225,7 @@ def _read_entry(entry: Json, blank: Offered) -> Offered:
         window=facts.window,
         tools=facts.has_tools,
         loaded=as_object(entry.get("status")).get("value") == "loaded",
-        chat=can_generate and not re.search(_NOT_FOR_CHAT, name),
+        chat=can_generate and not re.search(NOT_FOR_CHAT, name),
     )
 
 
