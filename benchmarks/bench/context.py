@@ -8,7 +8,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 import httpx
@@ -17,13 +17,7 @@ import psutil
 
 from benchmarks.bench import model
 from benchmarks.bench.figures import Figure, compared, require
-from benchmarks.bench.trial import (
-    Settings,
-    new_scratch,
-    require_commands_ran,
-    run_to_end,
-    rx_subject,
-)
+from benchmarks.bench.trial import Settings, new_scratch, require_commands_ran, rx_subject
 from benchmarks.scratch import Scratch
 from rx.models.embedded.fetch import obtain
 from tests.models.test_real_servers import MODEL, free_port, serving
@@ -32,7 +26,8 @@ from tests.support.turns import Json, Reply, call, done, reply, with_usage
 
 _SMALL = 8000
 _WINDOWS = (_SMALL, 32_000, 128_000)
-_REPEATED, _FLAT = 90, 1.25
+_REPEATED, _FLAT = 90, 1.2
+_HUNG_AFTER_S = 3600  # a real model on a small CPU takes many minutes to read 200 steps
 _LINE = "a line of output, as a test run or a listing would give"
 _NOTES = "The agent ran one command a step, and each printed what it should. " * 6
 
@@ -50,7 +45,8 @@ class _Server(ScriptedServer):
         super().__init__(keep_bodies=False)
         self.arrivals: list[float] = []  # of each step's request; a summary falls between two
         self.summaries = self.sent = self.repeated = 0
-        self.on_step: Callable[[int], None] = lambda step: None
+        self.client: psutil.Process
+        self.memory_mb: dict[int, float] = {}  # rx's own, at the steps that are put in here
         self._steps, self._lines, self._count = steps, lines, count
         self._last_body, self._arrived = b"", 0.0
         self.respond = self._turn
@@ -70,7 +66,8 @@ class _Server(ScriptedServer):
             turn = reply(_NOTES)
         else:
             self.arrivals.append(self._arrived)
-            self.on_step(step)
+            if step in self.memory_mb:
+                self.memory_mb[step] = self.client.memory_info().rss / 1e6
             command = f"{model.command(step)}; printf '{_LINE} %d\\n' {{1..{self._lines}}}"
             turn = call("exec", command=command) if step < self._steps else done()
         return with_usage(turn, self._count(request), 50) if self._count else turn
@@ -84,16 +81,14 @@ def _shared_prefix(one: bytes, other: bytes) -> int:
     return low
 
 
-def _run(
-    settings: Settings,
-    server: _Server,
-    steps: int,
-    options: Sequence[str],
-    watch: Callable[[subprocess.Popen[bytes]], None] | None = None,
-) -> None:
+def _run(settings: Settings, server: _Server, steps: int, options: Sequence[str]) -> None:
     with server, new_scratch() as scratch:
-        command = rx_subject(settings.rx, *options)(scratch, server.url, steps)
-        run_to_end(scratch, command, watch=watch)
+        process = scratch.start(rx_subject(settings.rx, *options)(scratch, server.url, steps))
+        server.client = psutil.Process(process.pid)
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(_HUNG_AFTER_S)
+        process.kill()
+        require(process.wait() == 0, f"rx exited with {process.returncode}: {scratch.last_words()}")
         require(not server.rejections, f"The server rejected a request: {server.rejections[:1]}")
         require_commands_ran(scratch.workspace, steps)
 
@@ -112,16 +107,10 @@ def _repetition(settings: Settings, lines: int) -> Figure:
 
 def _flatness(settings: Settings) -> Iterator[Figure]:
     early, late, span = (60, 160, 40) if settings.quick else (200, 10_000, 200)
-    steps, running, memory = late + span // 2, list[psutil.Process](), {}
+    steps = late + span // 2
     server = _Server(steps, lines=8)
-
-    def sample(step: int) -> None:
-        if step in (early, late):
-            memory[step] = running[0].memory_info().rss / 1e6
-
-    server.on_step = sample
-    options = ["--context-window", str(_SMALL)]
-    _run(settings, server, steps, options, lambda rx: running.append(psutil.Process(rx.pid)))
+    server.memory_mb = {early: 0, late: 0}
+    _run(settings, server, steps, ["--context-window", str(_SMALL)])
     require(server.summaries, "Nothing was summarised.")
     gaps = [after - before for before, after in itertools.pairwise(server.arrivals)]
     around = {n: gaps[n - span // 2 : n + span // 2] for n in (late, early)}
@@ -131,7 +120,7 @@ def _flatness(settings: Settings) -> Iterator[Figure]:
         f"{server.summaries:,} summaries in all"
     )
     yield compared("a step stays flat", "ms", times, at_most=_FLAT, note=note)
-    sizes = {f"step {n:,}": memory[n] for n in (late, early)}
+    sizes = {f"step {n:,}": server.memory_mb[n] for n in (late, early)}
     yield compared("rx's resident memory stays flat", "MB", sizes, at_most=_FLAT)
 
 
@@ -151,7 +140,7 @@ def _cache_hits(settings: Settings) -> Figure:
             cached.append(answer.json()["timings"]["cache_n"])
             return read[-1]
 
-        server = _Server(steps, lines=2, count=pass_on)
+        server = _Server(steps, lines=1, count=pass_on)
         with _llama_server(program, url, scratch):
             # The model's template has no tools, so only envelope mode puts the calls in its prompt.
             options = ["--context-window", str(_SMALL), "--tool-mode", "envelope"]

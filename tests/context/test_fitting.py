@@ -17,10 +17,23 @@ from tests.context.support import (
     printing,
     text_of,
 )
-from tests.support.server import ScriptedServer, call, calls, http_error, raw, reply, with_usage
+from tests.support.server import (
+    ScriptedServer,
+    call,
+    calls,
+    done,
+    http_error,
+    raw,
+    reply,
+    with_usage,
+)
 from tests.support.wires import sse, sse_delta
 
 PLAN = "My plan:\n1. Count the trees.\n2. Write the ledger."
+PIXEL = (  # a PNG
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAA"
+    "DUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+)
 
 
 def test_300_steps_fit_8000_tokens_and_keep_what_must_stay(rx, server, workspace):
@@ -217,3 +230,13 @@ def test_a_fallback_with_a_smaller_window_gets_requests_that_fit_it(rx, server):
     assert (model.refused, small.rejections) == ([], [])
     assert kept(model.work[0], "summary") == [NOTES]
     assert "step-19: the trees" in text_of(model.work[0])
+
+
+def test_a_further_attempt_keeps_its_note_and_an_attached_image(rx, server, workspace):
+    (workspace / "map.png").write_bytes(base64.b64decode(PIXEL))
+    model = Limited(server, 3000, [done(success=False), *map(printing(2), range(20))])
+    rx(GOAL, "--context-window", 3000, "--attempts", 2, "--attach", "map.png", expect=0)
+    assert {e["run"] for e in rx.events() if e["type"] == "context.compacted"} == {"attempt-2"}
+    assert (model.refused, len(kept(model.work[-1], "attempts"))) == ([], 1)
+    assert all(text_of(request).count(PIXEL) == 1 for request in model.work)
+    rx("replay", "--last", expect=0)
