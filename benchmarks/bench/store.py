@@ -43,6 +43,7 @@ def _run_offline(scratch: Scratch, steps: int) -> None:
     scratch.env["PYTHONPATH"] = str(ROOT)
     with model.TimingServer(steps) as server:  # rx still asks it what it serves
         options = ["--id", _ID, "--base-url", server.url, "--max-steps", str(steps), "-q"]
+        options += ["--context-window", str(10**8)]  # the script counts steps by the messages
         command = [sys.executable, "-P", "-m", offline_rx.__name__, model.GOAL, *options]
         run_to_end(scratch, command, expect=_STOPPED_AT_LIMIT)
     require_commands_ran(scratch.workspace, steps)

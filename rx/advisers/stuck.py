@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from rx.core.events import MessageAdded, Payload, StopRequested
+from rx.core.history import Message
 from rx.core.kernel import CHECK_FAILED
 from rx.core.state import State
 
@@ -20,11 +21,29 @@ _NOTE = (
 
 
 class StuckDetector:
+    """Remembers steps as it first saw them: a small window is compacted before six rounds end."""
+
+    def __init__(self) -> None:
+        self._steps: list[list[object]] = []  # the newest first
+        self._seen = ("", 0)  # a run, and its count of steps
+
+    def _catch_up(self, state: State) -> bool:
+        """False if there is no new step."""
+        most, (run, seen) = FAIL_AT * LONGEST_CIRCLE, self._seen
+        new = state.steps - seen if run == state.run and seen <= state.steps else most
+        steps = list(islice(_steps_newest_first(state), min(new, most)))
+        is_unbroken = len(steps) == new and not (state.history.last and _breaks(state.history.last))
+        self._steps = (steps + self._steps * is_unbroken)[:most]
+        self._seen = state.run, state.steps
+        return new > 0
+
     def advise(self, state: State) -> Sequence[Payload]:
         last = state.history.last
-        if state.ending or state.claim or state.active or last is None or last.source == NAME:
+        if state.ending or state.claim or state.active or last is None:
             return ()
-        steps = list(islice(_steps_newest_first(state), FAIL_AT * LONGEST_CIRCLE))
+        if not self._catch_up(state) or last.source == NAME:
+            return ()
+        steps = self._steps
         for length in range(1, LONGEST_CIRCLE + 1):
             run = _repeating(steps, length)
             if run >= FAIL_AT * length:
@@ -49,12 +68,16 @@ def _comparable(output: str) -> str:
     return re.sub(r"/logs/[\w.%-]+\.log\b", "", output) if "/logs/" in output else output
 
 
+def _breaks(message: Message) -> bool:
+    # A failing check has its own limit, which the user may have set higher than ours.
+    return message.source in ("user", HANDOVER) or message.text.startswith(CHECK_FAILED)
+
+
 def _steps_newest_first(state: State) -> Iterator[list[object]]:
     """Each step's calls and results, back to the user's latest message or a handover."""
     step: list[object] = []
     for message in state.history.newest_first():
-        # A failing check has its own limit, which the user may have set higher than ours.
-        if message.source in ("user", HANDOVER) or message.text.startswith(CHECK_FAILED):
+        if _breaks(message):
             return
         if message.role == "tool":
             step.append((message.calls[0].name, message.calls[0].args, _comparable(message.text)))

@@ -109,7 +109,9 @@ class Driver:
                 *arrival,
             ]
             heuristics = CheckProgress(settings.options["max_checks"]), StuckDetector()
-            advisers = [*models.advisers(context_advisers(model, wiring), heuristics)]
+            # A summary costs too, so the budget is asked before it as well as after.
+            context = [*filter(None, [budget]), *context_advisers(model, wiring)]
+            advisers = [*models.advisers(context, heuristics)]
             advisers += self._advisers(settings, budget)
             ports = Ports(model, tools, interrupt, gate, advisers, self._attendant.observer.delta)
             end_processes = False  # if the log fails, a running call is left for a resume

@@ -240,3 +240,11 @@ def test_a_further_attempt_keeps_its_note_and_an_attached_image(rx, server, work
     assert (model.refused, len(kept(model.work[-1], "attempts"))) == ([], 1)
     assert all(text_of(request).count(PIXEL) == 1 for request in model.work)
     rx("replay", "--last", expect=0)
+
+
+def test_a_circle_is_noticed_across_compactions(rx, server):
+    same = call("exec", command="seq 1000 1500")
+    server.respond = lambda request: same if request.get("tools") else reply("It ran seq.")
+    rx(GOAL, "--context-window", 4000, "--max-steps", 20, expect=1)
+    assert compactions(rx)
+    assert rx.outcome()["source"] == "stuck"
