@@ -36,6 +36,7 @@ COMMANDS = {
     "init": ("init", "Find a model that fits this machine, and write a config."),
     "doctor": ("doctor", "Check the config, the store, the sandbox and the models."),
     "model": ("model", "List, download and describe models."),
+    "bench": ("bench", "Measure how many goals a model solves, and how fast it answers."),
     "worker": ("worker", "Run the tools of goals that are started on another machine."),
 }
 _SYNONYMS = {"status": "show", "list": "ls", "ps": "ls", "continue": "resume", "kill": "stop"}

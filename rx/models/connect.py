@@ -2,7 +2,9 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from contextvars import ContextVar
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from rx.core.errors import ModelUnavailable, UsageError
 from rx.core.events import Json
@@ -22,6 +24,9 @@ from rx.models.resolve import Target, resolve
 from rx.models.spec import Spec, provider_of, spec_of
 from rx.models.transcript import Transcript
 
+if TYPE_CHECKING:
+    from rx.models.embedded.engine import Engine
+
 OLLAMA_WINDOW = 16384  # Ollama's own default, 4,096, is too small for an agent
 _EFFORTS = ("low", "medium", "high")
 _LEARNT = ("can_think", "thinks_by_budget", "max_output_tokens", "can_see")
@@ -32,6 +37,35 @@ class Connection(NamedTuple):
     spec: Json
     model: Model
     advisers: Sequence[Adviser]
+
+
+class _Keeper(contextlib.ExitStack):
+    """Holds one engine: a second would need as much memory again."""
+
+    _kept: "tuple[tuple[Path, int | None], Engine] | None" = None
+
+    def engine(self, path: Path, window: int | None, say: Say) -> "Engine":
+        from rx.models.embedded.engine import Engine
+
+        if not self._kept or self._kept[0] != (path, window) or self._kept[1].failure():
+            self._kept = None
+            self.close()
+            self._kept = (path, window), self.enter_context(Engine(path, window, say))
+        return self._kept[1]
+
+
+_keeper: ContextVar[_Keeper | None] = ContextVar("keeper", default=None)
+
+
+@contextlib.contextmanager
+def keeping_engine() -> Iterator[None]:
+    """Within this, the embedded engine and its prompt cache outlive each `open_model`."""
+    with _Keeper() as keeper:
+        token = _keeper.set(keeper)
+        try:
+            yield
+        finally:
+            _keeper.reset(token)
 
 
 def wire_body(request: Request) -> bytes:
@@ -127,15 +161,13 @@ def _open_embedded(
     target: Target, choice: ModelChoice, before: Spec | None, say: Say, stack: contextlib.ExitStack
 ) -> tuple[Spec, Model]:
     from rx.models.embedded import fetch
-    from rx.models.embedded.engine import Engine
 
     local = fetch.obtain(target.name, say)
     if not target.name:
         say(f"Using {local.name}, on the embedded engine.")
     spec = _with_settings(Spec(EMBEDDED, local.name), choice, before)
-    engine = stack.enter_context(
-        Engine(local.path, None if spec.auto_window else spec.context_window, say)
-    )
+    keeper = _keeper.get() or stack.enter_context(_Keeper())
+    engine = keeper.engine(local.path, None if spec.auto_window else spec.context_window, say)
     endpoint = stack.enter_context(Endpoint(parse_address(f"{engine.url}/v1"), engine.key))
     # The engine is known to be there, and a wrong guess would lose the tools: wait longer.
     facts = Prober(endpoint, say, timeout_s=60).facts(EMBEDDED, local.name)

@@ -39,6 +39,8 @@ def refusal(policy: Policy, path: str, *, write: bool) -> str | None:
 
 
 def _about_reading(policy: Policy, path: str) -> str:
+    if any(within(path, withheld) for withheld in policy.withheld):
+        return f"The sandbox hides {path} from this goal. Do the work without it."
     what = "rx's own state" if policy.is_own(path) else "credentials"
     return (
         f"The sandbox hides {path}, as it holds {what}. "

@@ -30,6 +30,7 @@ class Policy(NamedTuple):
     names_a_socket: bool
     temporary: str | None
     no_net: bool
+    withheld: tuple[str, ...] = ()  # hidden from this goal alone, such as a benchmark's suite
 
     def may_read(self, path: str) -> bool:
         return _depth(path, (*self.readable, *self.writable)) >= _depth(path, self.hidden)
@@ -71,7 +72,8 @@ def draw_up(workspace: str, scratch: str | None, options: Json) -> Policy:
     workspace = resolved[workspace]
     private = [*places.private_to_rx(), *([scratch] if scratch else [])]
     own = _outermost([*private, *places.run_by_rx()])
-    hidden = tuple(dict.fromkeys([*_outermost(private), *places.credentials()]))
+    withheld = tuple(options.get("hide_paths") or ())  # resolved by whoever started the goal
+    hidden = tuple(dict.fromkeys([*_outermost(private), *places.credentials(), *withheld]))
 
     chosen = [resolved[path] for path in given["allow_write"]]
     chosen = [p for p in chosen if within(p, workspace) or _depth(p, own) < 0]
@@ -117,6 +119,7 @@ def draw_up(workspace: str, scratch: str | None, options: Json) -> Policy:
         names_a_socket=names_a_socket,
         temporary=temporary,
         no_net=bool(options.get("no_net")),
+        withheld=withheld,
     )
 
 

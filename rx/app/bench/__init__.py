@@ -1,0 +1,1 @@
+"""`rx bench`: runs suites of goals, scores them, and times models."""

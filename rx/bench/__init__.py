@@ -1,0 +1,1 @@
+"""The pure parts of `rx bench`: suites and statistics."""
