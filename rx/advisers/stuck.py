@@ -49,6 +49,7 @@ class StuckDetector:
             if run >= FAIL_AT * length:
                 what = "the same step" if length == 1 else f"the same {length} steps"
                 summary = f"The model is stuck: it took {what} {FAIL_AT} times, to the same result."
+                self._steps = []  # a model that takes over gets a fresh count
                 return [StopRequested("failed", summary, NAME)]
             if run >= NOTE_AT * length:
                 return [MessageAdded(_NOTE, NAME)] if run == NOTE_AT * length else ()

@@ -6,7 +6,7 @@ from functools import reduce
 from zlib import crc32
 
 from rx.app.snapshotting import NAMED, Snapshots
-from rx.app.timeline import Timeline, pairs
+from rx.app.timeline import FORKED, Timeline
 from rx.core import events as ev
 from rx.core.journal import Journal
 from rx.core.runs import ATTEMPT_STARTED
@@ -49,6 +49,8 @@ def _briefing(log: Iterable[ev.Event]) -> tuple[list[ev.MessageAdded], list[str]
             case ev.RunStopped("done", summary) if event.run == ev.MAIN:
                 said.append(ev.MessageAdded(f"That much is done, and stays: {summary}", SOURCE))
                 failures = []
+            case ev.Other(kind) if kind == FORKED:
+                said.append(ev.MessageAdded("The files hold the work done up to here.", SOURCE))
             case ev.Other(kind, data) if kind == ATTEMPT_STARTED:
                 working = event.run
                 failures.append(data["failure"])
@@ -68,8 +70,8 @@ def _note(number: int, failures: list[str], failed: State) -> str:
 
 def start_afresh(snapshots: Snapshots, timeline: Timeline, journal: Journal) -> list[ev.Payload]:
     """Put back what the failed attempts changed. Returns what the model has to be told."""
-    plan = snapshots.ask("plan_revert", spans=pairs(timeline.spans[timeline.attempts_from :]))
-    kept = plan["conflicts"] + snapshots.restore(journal, plan, "attempt")
-    names = ", ".join(file["path"] for file in kept[:NAMED])
-    text = f"These files were not restored, as the user has changed them too: {names}"
+    plan = snapshots.plan_revert(timeline.spans[timeline.attempts_from :])
+    failed = snapshots.restore(journal, plan, "attempt")
+    kept = [*plan["conflicts"], *plan["lost"], *plan["left"], *failed][:NAMED]
+    text = "Not restored: " + "; ".join(f"{file['path']} ({file['why']})" for file in kept)
     return [ev.MessageAdded(text, SOURCE)] if kept else []

@@ -19,7 +19,7 @@ from rx.app.home import Home
 from rx.app.modelling import open_models
 from rx.app.options import Options
 from rx.app.record import WORKER_ATTACHED, GoalRecord, open_call
-from rx.app.snapshotting import Snapshots, make_private_copy
+from rx.app.snapshotting import Snapshots, make_copy
 from rx.app.tally import now
 from rx.app.timeline import COPIED
 from rx.app.transports import POOL_SCHEMES, loggable_address, open_transport
@@ -182,7 +182,7 @@ class Driver:
         self._snapshots = snapshots = Snapshots.of(transport.snapshots, options, folder)
         if options.get("isolate") and not options.get("copy"):
             with interrupt.breakable():
-                copied = make_private_copy(snapshots, self._say)
+                copied = make_copy(snapshots, self._say)
             self._snapshots = snapshots._replace(folder=copied["folder"], origin=folder)
             options = options | {"copy": copied["folder"], "origin": folder}
             return replace(settings, options=options), [ev.Other(COPIED, copied)]

@@ -15,10 +15,10 @@ from rx.app.options import HERE, Options, resolve_folder
 from rx.app.reaching import snapshots_of
 from rx.app.record import GoalRecord
 from rx.app.running import claim_id
-from rx.app.snapshotting import note_copy, undo_notice
+from rx.app.snapshotting import make_copy, undo_notice
 from rx.app.steps import require_snapshots, until_after
 from rx.app.tally import now
-from rx.app.timeline import COPIED, FORKED, pairs
+from rx.app.timeline import COPIED, FORKED, Timeline, pairs
 from rx.app.wiring import Wiring
 from rx.core import events as ev
 from rx.core.errors import UsageError
@@ -59,9 +59,7 @@ def fork_goal(
         try:
             make_private_dir(home.goal_folder(goal))
             copied, placed = _copy_files(home, draft, whole, options.workspace, attendant)
-            is_shared = not whole.settings.options.get("origin") and not any(
-                undone.restore.get("step", 0) < step for undone in whole.timeline.undone
-            )
+            is_shared = _origin_has_steps(whole.timeline, step)
             forked = {"parent": parent, "step": step, "shares_origin": is_shared}
             draft.add(ev.Other(FORKED, forked), ev.Other(COPIED, copied), run=ev.MAIN)
             settings = replace(settings, options=settings.options | placed)
@@ -77,6 +75,12 @@ def fork_goal(
         with suppress(OSError):  # the next reader rebuilds it
             home.mirror(goal).rebuild(home.store.read(goal), attendant.observer.say)
     return Fork(goal, parent, step, copied["folder"], draft.record.finished)
+
+
+def _origin_has_steps(parent: Timeline, step: int) -> bool:
+    if parent.copies:
+        return bool(parent.applied or (parent.forked and parent.forked["shares_origin"]))
+    return parent.still_has(step)
 
 
 class _Draft:
@@ -143,16 +147,16 @@ def _copy_files(
             f"The goal has no snapshots from step {unwatched['step']} on. Fork it earlier."
         )
     options = theirs | {"worker_key": key}
-    with snapshots_of(home, draft.goal, options, parent.place, say) as snapshots:
-        with attendant.interrupt.breakable():
-            made = snapshots.ask(
-                "copy",
-                target=target and str(resolve_folder(target)),
-                root=root,
-                later=pairs(spans[len(kept) :]),
-                keep=list({name for span in kept for name in (span.before, span.after)}),
-            )
-        copied = note_copy(made, snapshots.origin or snapshots.folder, say)
+    reaching = snapshots_of(home, draft.goal, options, parent.place, say)
+    with reaching as snapshots, attendant.interrupt.breakable():
+        copied = make_copy(
+            snapshots,
+            say,
+            target=target and str(resolve_folder(target)),
+            root=root,
+            later=pairs(spans[len(kept) :]),
+            keep=list({name for span in kept for name in (span.before, span.after)}),
+        )
     placed = {
         "workspace": copied["folder"] if is_near else theirs["workspace"],
         "copy": None if is_near else copied["folder"],

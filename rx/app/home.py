@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from rx.core.errors import GoalBusy, UsageError
+from rx.core.events import Json
 from rx.core.ports import GoalFilter, GoalSummary
 from rx.host.paths import state_dir
 from rx.stores.jsonl import Mirror
@@ -79,6 +80,10 @@ class Home:
             raise UsageError(f"No goal's ID starts with {prefix!r}. `rx ls` lists the goals.")
         names = ", ".join(goal.id for goal in matches[:5]) + (", ..." if matches[5:] else "")
         raise UsageError(f"Several goals start with {prefix!r}: {names}. Give more of the ID.")
+
+    def first_options(self, goal: str) -> Json:
+        opening = islice(self.store.read(goal), 3)
+        return next((e.data["options"] for e in opening if e.type == "run.configured"), {})
 
     def state_of(self, goal: GoalSummary) -> str:
         if self.store.writer(goal.id) is not None:

@@ -1,13 +1,12 @@
 """Notices that another goal is at work in the same files."""
 
 from collections.abc import Callable
-from itertools import islice
 from pathlib import Path
 
 from rx.app.home import Home
 from rx.app.record import near_workspace
 from rx.core.events import Json
-from rx.core.ports import GoalFilter, GoalSummary
+from rx.core.ports import GoalFilter
 
 
 def warn_of_neighbours(home: Home, goal: str, options: Json, say: Callable[[str], None]) -> None:
@@ -17,7 +16,7 @@ def warn_of_neighbours(home: Home, goal: str, options: Json, say: Callable[[str]
         ours, theirs = Path(folder), Path(other.workspace)
         overlaps = ours.is_relative_to(theirs) or theirs.is_relative_to(ours)
         is_running = overlaps and other.id != goal and home.store.writer(other.id) is not None
-        if is_running and _writes_in_place(_first_options(home, other)):
+        if is_running and _writes_in_place(home.first_options(other.id)):
             say(
                 f"Goal {other.id} is already working in {theirs}. Their changes can mix, and an "
                 "undo can't always tell them apart: --isolate gives a goal its own copy."
@@ -28,8 +27,3 @@ def warn_of_neighbours(home: Home, goal: str, options: Json, say: Callable[[str]
 def _writes_in_place(options: Json) -> bool:
     is_near = bool(near_workspace(options))
     return is_near and not options.get("isolate") and options.get("sandbox") != "read-only"
-
-
-def _first_options(home: Home, goal: GoalSummary) -> Json:
-    opening = islice(home.store.read(goal.id), 3)
-    return next((e.data["options"] for e in opening if e.type == "run.configured"), {})

@@ -234,3 +234,8 @@ def for_a_question(options: Options) -> Options:
     """Whatever the config allows a goal, a question changes nothing and waits for nobody."""
     cleared = {name: Options._field_defaults[name] for name in NOT_FOR_A_QUESTION}
     return options._replace(**cleared)._replace(approvals="deny", no_snapshots=True)
+
+
+def refuse_for_a_question(flags: Options) -> None:
+    if name := next((name for name in NOT_FOR_A_QUESTION if getattr(flags, name)), None):
+        raise UsageError(f'A question takes no {flag_of(name)}. Start a goal instead: rx "GOAL"')

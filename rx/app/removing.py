@@ -11,12 +11,13 @@ from typing import NamedTuple
 from rx.app.home import GOAL_ID, Home
 from rx.app.leftovers import end_leftovers
 from rx.app.record import WORKER_ATTACHED
+from rx.app.timeline import Timeline
 from rx.core.errors import GoalBusy, StoreError
 from rx.core.events import MAIN, Json
 from rx.core.ports import GoalFilter
 from rx.core.runs import is_aside
 from rx.core.state import FINAL
-from rx.host.paths import remove_tree
+from rx.host.paths import PRIVATE_COPY, remove_tree
 from rx.snapshots.collecting import collect
 from rx.snapshots.objects import FILE_NAME, Objects
 
@@ -32,7 +33,19 @@ class Removal(NamedTuple):
 
 def remove_goal(home: Home, goal: str, say: Say) -> None:
     with home.store.lock(goal):
+        if _holds_unapplied_work(home, goal):
+            say(f"The private copy of goal {goal} goes with it. Its changes were never applied.")
         _remove(home, goal, say)
+
+
+def _holds_unapplied_work(home: Home, goal: str) -> bool:
+    if not (home.goal_folder(goal) / PRIVATE_COPY).exists():
+        return False
+    timeline = Timeline()
+    with suppress(StoreError):
+        for event in home.store.read(goal):
+            timeline.add(event)
+    return timeline.has_unapplied_work
 
 
 def _remove(home: Home, goal: str, say: Say) -> None:
@@ -64,6 +77,9 @@ def collect_garbage(
     for goal in [] if older_than_s is None else _expired(home, older_than_s):
         with suppress(GoalBusy), home.store.lock(goal):
             if (found := home.get(goal)) and found.reason in FINAL and not home.store.inbox(goal):
+                if _holds_unapplied_work(home, goal):
+                    say(f"Kept goal {goal}: `rx apply` its changes, or give them up with `rx rm`.")
+                    continue
                 size = _size(home.goal_folder(goal))
                 if not dry_run:
                     _remove(home, goal, say)
@@ -98,9 +114,9 @@ def _snapshot_store(home: Home) -> Iterator[Objects | None]:
 
 def _collect_snapshots(home: Home, *, dry_run: bool) -> int:
     def is_gone(owner: str) -> bool:
-        """By its folder, not by the store: that lacks the goals that only work here."""
         goal = owner.rpartition("-")[0]
-        return not (home.goal_folder(goal).exists() or (home.folder / "spools" / owner).exists())
+        folders = home.goal_folder(goal), home.folder / "spools" / owner
+        return not (any(folder.exists() for folder in folders) or home.get(goal))
 
     with _snapshot_store(home) as objects:
         return collect(objects, is_gone, dry_run=dry_run) if objects else 0

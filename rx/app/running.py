@@ -12,7 +12,7 @@ from rx.app.config.layers import Config, for_resume, load_config
 from rx.app.driver import Driver
 from rx.app.home import Home, new_id
 from rx.app.neighbours import warn_of_neighbours
-from rx.app.options import HERE, Kind, Options, require_check, resolve_folder
+from rx.app.options import HERE, Kind, Options, refuse_for_a_question, require_check, resolve_folder
 from rx.app.record import GoalRecord
 from rx.app.snapshotting import undo_notice
 from rx.core import events as ev
@@ -89,6 +89,8 @@ def resume_goal(
         record = load_goal(home, goal, attendant)
         stopped, recorded = record.state.stopped, record.settings
         require_check(options, options.check or recorded.check)
+        if recorded.options.get("kind", "goal") != "goal":
+            refuse_for_a_question(options)
         heard = [*messages, *(letter for _, letter in home.store.inbox(goal))]
         user_spoke = any(isinstance(m, ev.MessageAdded) and m.source == "user" for m in heard)
         if record.finished and record.stop and stopped and not user_spoke:

@@ -1,8 +1,10 @@
 """A goal's snapshots, which lie where its tools run, and the events that name them."""
 
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from rx.app import timeline as tl
@@ -15,6 +17,7 @@ from rx.core.journal import Journal
 from rx.core.ports import OnDelta, ToolTransport
 
 NAMED = 20  # files in an event
+_PATIENCE_S = 2
 
 
 class Snapshots(NamedTuple):
@@ -43,9 +46,21 @@ class Snapshots(NamedTuple):
 
     def finish(self, journal: Journal, restore: ev.Json) -> list[ev.Json]:
         roots = {"before": restore["before"], "after": restore["after"]}
-        left: list[ev.Json] = self.ask("restore", in_origin=restore["origin"], **roots)["left"]
-        journal.append(ev.MAIN, [ev.Other(tl.RESTORED, {"left": left[:NAMED]})])
+        done = self.ask("restore", in_origin=restore["origin"], **roots)
+        left: list[ev.Json] = done["left"]
+        restored = ev.Other(tl.RESTORED, {"left": left[:NAMED], "after": done["after"]})
+        if not (left and restore["why"] == "apply"):
+            journal.append(ev.MAIN, [restored])
+            return left
+        journal.defer(ev.MAIN, restored)  # all or nothing
+        back = {"before": done["after"], "after": restore["before"], "files": restore["files"]}
+        self.restore(journal, back, "rollback", in_origin=True)
         return left
+
+    def plan_revert(self, spans: list[tl.Span], *, force: bool = False) -> ev.Json:
+        times = (span.began for span in spans if span.began and span.before != span.after)
+        began = next((datetime.fromisoformat(at).timestamp() for at in times), 0)
+        return self.ask("plan_revert", spans=tl.pairs(spans), force=force, began=began)
 
 
 class SnapshottedTools:
@@ -80,15 +95,16 @@ class SnapshottedTools:
             span = self._snapshots.ask("take", call=call.id)
         except RxError as error:
             return {"error": str(error)}
-        return span | {"before": span["before"] or self._timeline.latest or span["after"]}
+        return span | {"before": span["before"] or span["after"]}
 
     def _log(self, call: Call, span: ev.Json) -> None:
         latest = self._timeline.latest
         if not latest and (latest := span.get("first")):
             self._defer(tl.SNAPSHOTTED, before=latest, after=latest)
         before, after = span.get("before"), span.get("after")
-        if before and after and not before == after == latest:
-            self._defer(tl.SNAPSHOTTED, call=call.id, before=before, after=after)
+        since = {"since": span["since"]} if span.get("since", after) != after else {}
+        if before and after and (since or not before == after == latest):
+            self._defer(tl.SNAPSHOTTED, call=call.id, before=before, after=after, **since)
         if (error := span.get("error")) and not self._has_warned:
             self._has_warned = True
             self._defer(tl.UNWATCHED, error=error)
@@ -109,14 +125,17 @@ class SnapshottedTools:
         return ()
 
 
-def make_private_copy(snapshots: Snapshots, say: Callable[[str], None]) -> ev.Json:
+def make_copy(snapshots: Snapshots, say: Callable[[str], None], **how: Any) -> ev.Json:
     """The data of a `workspace.copied` event."""
-    return note_copy(snapshots.ask("copy"), snapshots.folder, say)
-
-
-def note_copy(made: ev.Json, origin: str, say: Callable[[str], None]) -> ev.Json:
+    notice = threading.Timer(_PATIENCE_S, say, [f"Copying {snapshots.folder}..."])
+    notice.start()
+    try:
+        made = snapshots.ask("copy", **how)
+    finally:
+        notice.cancel()
     for left in made["left"][:NAMED]:
         say(f"The copy lacks {left['path']}: {left['why']}.")
+    origin = snapshots.origin or snapshots.folder
     return {"folder": made["folder"], "origin": origin, "base": made["base"]}
 
 

@@ -4,11 +4,13 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import NamedTuple
 
 from rx.app.attendant import Attendant
 from rx.app.home import Home
 from rx.app.leftovers import end_leftovers
+from rx.app.neighbours import warn_of_neighbours
 from rx.app.options import HERE, resolve_folder
 from rx.app.reaching import snapshots_of
 from rx.app.record import GoalRecord, open_call
@@ -52,20 +54,32 @@ class Files:
     def close(self) -> None:
         self._mirror.close()
 
-    def finish(self) -> Json | None:
-        """The restore that a kill had cut short, if there was one."""
-        restore = self._timeline.unfinished
-        if restore and not self._dry_run:
-            self._snapshots.finish(self._journal, restore)
-        return restore
+    def finish(self) -> tuple[Json, Outcome] | None:
+        """The restore that a kill had cut short, if there was one, and what has come of it."""
+        if not (restore := self._timeline.unfinished):
+            return None
+        spans, in_origin = [(restore["before"], restore["after"])], restore["origin"]
+        files = self._snapshots.ask("changes", spans=spans)["files"]
+        failed = [] if self._dry_run else self._snapshots.finish(self._journal, restore)
+        plan = {"files": files, "conflicts": [], "left": [], "lost": [], "uncovered": []}
+        return restore, self._outcome(plan, restore["why"], in_origin, failed)
 
     def undo(self, step: int | None, *, force: bool) -> Outcome:
-        if step is None and self._timeline.applied:
-            return self._take_back(self._timeline.applied[-1].restore, UNDO, force)
-        require_step(self._goal, step or 0, self._timeline.steps)
-        spans = self._timeline.between(step or 0)
-        plan = self._snapshots.ask("plan_revert", spans=spans, force=force)
-        return self._carry_out(plan, UNDO, in_origin=False, step=step or 0)
+        timeline, after = self._timeline, step or 0
+        if step is None and timeline.applied:
+            return self._take_back(timeline.applied[-1].restore, UNDO, force)
+        require_step(self._goal, after, timeline.steps)
+        spans, unsure = (
+            [s for s in kind if s.step > after] for kind in (timeline.spans, timeline.unsure)
+        )
+        if force:
+            spans = sorted(spans + unsure, key=lambda span: span.step)
+        plan = self._snapshots.plan_revert(spans, force=force)
+        if unsure and not force:
+            why = "it changed after the goal had crashed; --force puts it back too"
+            files = self._snapshots.ask("changes", spans=pairs(unsure))["files"]
+            plan["left"] += [{"path": file["path"], "why": why} for file in files]
+        return self._carry_out(plan, UNDO, in_origin=False, step=after)
 
     def redo(self, *, force: bool) -> Outcome:
         if not self._timeline.undone:
@@ -79,30 +93,28 @@ class Files:
 
     def apply(self) -> Outcome:
         timeline, snapshots = self._timeline, self._snapshots
-        if not (timeline.copied and snapshots.origin):
+        if not (timeline.copies and snapshots.origin):
             raise UsageError(
                 f"Goal {self._goal} worked in {snapshots.folder} itself, so its changes are there "
                 "already. `rx apply` is for forks, and for goals run with --isolate."
             )
-        base, known = timeline.copied["base"], timeline.copied["spans"]
-        inherited = pairs(timeline.spans[:known])
+        roots = [(span.before, span.after) for span in timeline.spans]
+        *inherited, own = (
+            {"base": None if number == 0 else roots[start][0], "spans": roots[start:end]}
+            for number, (start, end) in enumerate(pairwise([0, *timeline.copies, len(roots)]))
+        )
         if timeline.applied:
-            (_, base, known), inherited = timeline.applied[-1], []
+            _, base, known = timeline.applied[-1]
+            inherited, own = [], {"base": base, "spans": roots[known:]}
         plan = snapshots.ask(
             "plan_apply",
             in_origin=True,
             source=snapshots.folder,
-            base=base,
-            spans=[(span.before, span.after) for span in timeline.spans[known:]],
+            own=own,
             inherited=inherited,
             is_base_shared=self._origin_has_inherited_steps(),
         )
-        outcome = self._carry_out(plan, "apply", in_origin=True, source=plan["source"])
-        if outcome.failed:
-            back = plan | {"before": plan["after"], "after": plan["before"]}
-            snapshots.restore(self._journal, back, UNDO, in_origin=True)
-            return outcome._replace(conflicts=outcome.failed, failed=[])
-        return outcome
+        return self._carry_out(plan, "apply", in_origin=True, source=plan["source"])
 
     def _origin_has_inherited_steps(self) -> bool:
         forked = self._timeline.forked
@@ -111,24 +123,28 @@ class Files:
         parent = Timeline()
         for event in self._home.store.read(forked["parent"]):
             parent.add(event)
-        return all(undone.restore.get("step", 0) >= forked["step"] for undone in parent.undone)
+        return parent.still_has(forked["step"])
 
     def _carry_out(
         self, plan: Json, why: str, *, in_origin: bool, always: bool = False, **more: object
     ) -> Outcome:
-        snapshots, failed = self._snapshots, []
+        failed = []
         is_needed = always or plan["before"] != plan["after"]
         if is_needed and not (self._dry_run or plan["conflicts"]):
-            failed = snapshots.restore(self._journal, plan, why, in_origin=in_origin, **more)
-        unwatched = self._timeline.unwatched
+            failed = self._snapshots.restore(self._journal, plan, why, in_origin=in_origin, **more)
+        return self._outcome(plan, why, in_origin, failed)
+
+    def _outcome(self, plan: Json, why: str, in_origin: bool, failed: list[Json]) -> Outcome:
+        snapshots, unwatched = self._snapshots, self._timeline.unwatched
+        not_changed = {file["path"] for file in failed}
         return Outcome(
             (in_origin and snapshots.origin) or snapshots.folder,
             in_origin,
-            plan["files"],
-            plan["conflicts"],
+            [file for file in plan["files"] if file["path"] not in not_changed],
+            plan["conflicts"] + failed * (why == "apply"),
             plan["left"],
-            failed,
-            plan["uncovered"],
+            failed * (why != "apply"),
+            plan["lost"] + plan["uncovered"],
             unwatched["step"] if unwatched and not in_origin else None,
         )
 
@@ -154,6 +170,8 @@ def files_of(
         with snapshots_of(home, goal, options, record.place, say) as snapshots:
             if moved_to and options["worker"] in HERE:
                 snapshots = _moved(snapshots, str(resolve_folder(moved_to)))
+            target = options | {"copy": snapshots.origin, "isolate": False, "sandbox": None}
+            warn_of_neighbours(home, goal, target, say)
             with _alone_in(home, snapshots.origin or snapshots.folder):
                 files = Files(home, goal, record, snapshots, dry_run)
                 try:
@@ -167,6 +185,8 @@ def _moved(snapshots: Snapshots, place: str) -> Snapshots:
         return snapshots._replace(folder=place)
     if snapshots.origin and not os.path.isdir(snapshots.origin):
         return snapshots._replace(origin=place)
+    if place not in (snapshots.folder, snapshots.origin):
+        raise UsageError(f"The goal's files are in {snapshots.folder}, not in {place}. Drop -C.")
     return snapshots
 
 

@@ -8,7 +8,7 @@ import click
 from rx.app.home import GOAL_ID, Home
 from rx.app.options import Reader, resolve_folder, seconds, whole_number
 from rx.core.errors import UsageError
-from rx.core.ports import GoalSummary
+from rx.core.ports import GoalFilter, GoalSummary
 
 F = TypeVar("F", bound=Callable[..., Any])
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
@@ -42,6 +42,17 @@ def find_goal(home: Home, goal: str | None, last: bool, workspace: str | None) -
     if goal is not None and last:
         raise UsageError(f"Give either an ID or --last, not both {goal!r} and --last.")
     return home.find(goal, lambda: resolve_folder(workspace))
+
+
+def find_goal_with_files(
+    home: Home, goal: str | None, last: bool, workspace: str | None
+) -> GoalSummary:
+    """Without an ID, a question about the latest goal's work does not hide that goal."""
+    found = find_goal(home, goal, last, workspace)
+    latest = () if goal else home.store.goals(GoalFilter(workspace=found.workspace))
+    return next(
+        (g for g in latest if home.first_options(g.id).get("kind", "goal") == "goal"), found
+    )
 
 
 def id_and_text(words: tuple[str, ...], last: bool) -> tuple[str | None, str | None]:

@@ -13,7 +13,7 @@ from rx.app.reaching import snapshots_of
 from rx.app.record import GoalRecord
 from rx.app.snapshotting import Snapshots
 from rx.app.steps import require_snapshots, require_step
-from rx.cli.arguments import as_step, find_goal, goal_choice, json_option, require_order
+from rx.cli.arguments import as_step, find_goal_with_files, goal_choice, json_option, require_order
 from rx.cli.output import formats
 from rx.cli.output.changes import print_stat
 from rx.cli.output.screen import Style, masker, out, say
@@ -66,7 +66,9 @@ def diff(
     require_order(first, to)
     out.on_gone = sys.exit
     with Home() as home:
-        found = [find_goal(home, prefix, last, workspace).id for prefix in goals or [None]]
+        found = [
+            find_goal_with_files(home, prefix, last, workspace).id for prefix in goals or [None]
+        ]
         if len(found) == 1:
             differs = _one(home, found[0], first or 0, to, Form(**form))
         else:
@@ -144,6 +146,8 @@ def _print_patch(snapshots: Snapshots, spans: Spans, form: Form) -> bool:
             _print_coloured(shown)
         else:
             out.raw(shown)
+    if page["shared"]:
+        say(f"The patch also holds your edits between steps to {', '.join(page['shared'][:10])}.")
     if was_masked:
         say("A secret of your environment is masked. For a patch that applies, add --unmasked.")
     if unsaid:

@@ -59,7 +59,7 @@ def gc(older_than: float | None, dry_run: bool, as_json: bool) -> None:
                 out.raw(formats.json_line({**removal._asdict(), "dry_run": dry_run}))
             else:
                 what = f"{removal.kind} {removal.id}" if removal.id else f"unused {removal.kind}"
-                out.line(f"{verb} {what} ({removal.bytes / 1000:,.0f} KB).")
+                out.line(f"{verb} {what} ({max(removal.bytes / 1000, 1):,.0f} KB).")
     if not (removed or as_json):
         hint = " `rx gc --older-than 30d` removes old goals too." if older_than is None else ""
         out.line(f"Nothing to remove.{hint}")

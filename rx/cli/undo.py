@@ -8,7 +8,7 @@ import click
 from rx.app.attendant import Attendant
 from rx.app.home import Home
 from rx.app.undoing import Files, Outcome, files_of
-from rx.cli.arguments import as_step, find_goal, goal_choice, id_argument, json_option
+from rx.cli.arguments import as_step, find_goal_with_files, goal_choice, id_argument, json_option
 from rx.cli.output import formats
 from rx.cli.output.changes import print_files, print_reasons
 from rx.cli.output.screen import complain, err, out, say
@@ -51,9 +51,9 @@ def undo(to: int | None, force: bool, **choice: Any) -> int:
         when = f"after step {to}" if to else "before the goal"
         when = "before `rx apply`" if outcome.of_apply else when
         return Words(
-            f"Put {{}} back as {when}",
-            f"Would put {{}} back as {when}",
-            f"Nothing to undo: the goal's files are as {when}.",
+            f"Reverted {{}} to the state {when}",
+            f"Would revert {{}} to the state {when}",
+            f"Nothing to undo: no covered file differs from {when}.",
             "Nothing was undone. With --force your versions give way, and `rx redo` returns them.",
             "redo",
         )
@@ -70,8 +70,8 @@ def undo(to: int | None, force: bool, **choice: Any) -> int:
 def redo(force: bool, **choice: Any) -> int:
     """Take the latest undo back."""
     words = Words(
-        "Put {} back as before the undo",
-        "Would put {} back as before the undo",
+        "Reverted {} to the state before the undo",
+        "Would revert {} to the state before the undo",
         "The files are already as before the undo.",
         "Nothing was changed. With --force your versions give way.",
         "undo",
@@ -92,7 +92,7 @@ def apply(**choice: Any) -> int:
     words = Words(
         "Applied changes to {}",
         "Would apply changes to {}",
-        "Nothing to apply: the folder has all of the goal's changes.",
+        "Nothing to apply: the copy has no new changes. Ignored files and commits stay in it.",
         "Nothing was applied. Settle those files here or in the copy, which `rx show` names.",
         "undo",
     )
@@ -110,16 +110,17 @@ def _change(
     as_json: bool,
 ) -> int:
     with Home() as home:
-        found = find_goal(home, goal, last, workspace).id
+        found = find_goal_with_files(home, goal, last, workspace).id
         moved_to, attendant = workspace if goal else None, Attendant(View(), Interrupt())
         with files_of(home, found, moved_to, attendant, dry_run=dry_run) as files:
-            if cut_short := files.finish():
-                verb = "Would first finish" if dry_run else "Finished"
-                say(f"{verb} the {cut_short['why']} that was cut short.")
+            restore, outcome = files.finish() or ({}, None)
+            if outcome:
+                verb = "Would first finish" if dry_run else "Finishing"
+                say(f"{verb} the {restore['why']} that was cut short.")
             # Asking again for what was cut short must not go one further back.
-            if cut_short and cut_short["why"] == name and (name == "redo" or cut_short["origin"]):
-                return 0
-            outcome = action(files)
+            is_repeated = restore.get("why") == name and (name == "redo" or restore["origin"])
+            if not (outcome and (is_repeated or outcome.conflicts)):
+                outcome = action(files)
     if as_json:
         out.raw(formats.json_line({"id": found, **outcome._asdict(), "dry_run": dry_run}))
     words = words_for(outcome)

@@ -30,6 +30,7 @@ class Copier:
         self._ignored = Ignored(source, os.path.expanduser("~"))
         self._can_share = sys.platform == "linux"
         self.left: dict[str, str] = {}
+        self._links: list[str] = []
 
     def copy(self) -> None:
         folders, made, environments = [("", False)], [], []
@@ -102,6 +103,7 @@ class Copier:
         try:
             if item.is_symlink():
                 os.symlink(os.readlink(item.path), target)
+                self._links.append(target)
             elif item.is_file():
                 if not self._clone(item.path, target):
                     shutil.copyfile(item.path, target, follow_symlinks=False)
@@ -111,6 +113,17 @@ class Copier:
                 raise
             if error.errno != errno.ENOENT:
                 self.left[path[1:]] = "it can't be read"
+
+    def turn_links_inwards(self) -> None:
+        """One that names the source by its whole path would lead a write back there."""
+        for link in self._links:
+            with suppress(OSError):
+                is_in_place = os.path.realpath(folder := os.path.dirname(link)) == folder
+                if is_in_place and f"{(place := os.readlink(link))}/".startswith(
+                    f"{self._source}/"
+                ):
+                    os.unlink(link)
+                    os.symlink(self._target + place[len(self._source) :], link)
 
     def _move_environment(self, folder: str) -> None:
         """Left as they are, its scripts and editable installs would run the original's code."""

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from rx.core.errors import UsageError
@@ -10,7 +11,9 @@ from rx.host.paths import PRIVATE_COPY, make_private_dir, remove_tree
 from rx.snapshots.copying import Copier
 
 
-def make_copy(folder: str, target: str | None, spool: Path) -> tuple[str, dict[str, str]]:
+def make_copy(
+    folder: str, target: str | None, spool: Path, adjust: Callable[[str], None]
+) -> tuple[str, dict[str, str]]:
     """Returns the new workspace, and what was left out of it. With no target, it is private."""
     source = folder
     if target is None:
@@ -30,6 +33,8 @@ def make_copy(folder: str, target: str | None, spool: Path) -> tuple[str, dict[s
         copier.copy()
         place = target + folder[len(source) :]
         os.makedirs(place, exist_ok=True)
+        adjust(place)
+        copier.turn_links_inwards()
         if not existed and os.path.isdir(source):
             shutil.copymode(source, target)
     except BaseException:

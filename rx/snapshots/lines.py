@@ -3,10 +3,9 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
-from difflib import SequenceMatcher
 from typing import NamedTuple
 
-_CAREFUL_UP_TO = 250_000  # pairs of lines; difflib is quadratic
+_MOST_DIFFERENCES = 600  # among lines that all repeat; finding them is quadratic
 _BINARY_SAMPLE = 8000  # as in git
 
 
@@ -42,13 +41,8 @@ def edits_between(old: list[bytes], new: list[bytes]) -> list[Edit]:
             edits += [whole] * (start < end or new_start < new_end)
         elif parts := list(_around_anchors(old, new, whole)):
             ranges += parts
-        elif (end - start) * (new_end - new_start) <= _CAREFUL_UP_TO:
-            matcher = SequenceMatcher(None, old[start:end], new[new_start:new_end], autojunk=False)
-            for tag, a, b, c, d in matcher.get_opcodes():
-                if tag != "equal":
-                    edits.append(Edit(start + a, start + b, new_start + c, new_start + d))
         else:
-            edits.append(whole)
+            edits += _shortest(old, new, whole) or [whole]
     return sorted(edits)
 
 
@@ -73,20 +67,40 @@ def _around_anchors(old: list[bytes], new: list[bytes], whole: Edit) -> Iterator
         yield Edit(start, end, new_start, new_end)
 
 
-def merge(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
-    """Both sides' edits, or None where they overlap or touch and are not the same."""
-    if is_binary(base, ours, theirs):
+def _shortest(old: list[bytes], new: list[bytes], whole: Edit) -> list[Edit] | None:
+    """Myers's algorithm. None if the two differ too much for it."""
+    start, end, new_start, new_end = whole
+    if set(old[start:end]).isdisjoint(new[new_start:new_end]):
         return None
-    lines = split_lines(base)
-    edits = {
-        (edit.start, edit.end, b"".join(side[edit.new_start : edit.new_end]))
-        for side in (split_lines(ours), split_lines(theirs))
-        for edit in edits_between(lines, side)
-    }
-    parts, done = [], -1
-    for start, end, text in sorted(edits):
-        if start <= done:
-            return None
-        parts += [*lines[max(done, 0) : start], text]
-        done = end
-    return b"".join([*parts, *lines[max(done, 0) :]])
+    # By diagonal: how far into `old` a path has come, and the chain of its one-line edits.
+    paths: dict[int, tuple[int, object]] = {start - new_start: (start, None)}
+    for _ in range(_MOST_DIFFERENCES):
+        longer: dict[int, tuple[int, object]] = {}
+        for diagonal, (at, chain) in paths.items():
+            new_at = at - diagonal
+            while at < end and new_at < new_end and old[at] == new[new_at]:
+                at, new_at = at + 1, new_at + 1
+            if (at, new_at) == (end, new_end):
+                return _joined(chain)
+            for edit in ((at, at + 1, new_at, new_at), (at, at, new_at, new_at + 1)):
+                is_further = edit[1] > longer.get(edit[1] - edit[3], (-1,))[0]
+                if is_further and edit[1] <= end and edit[3] <= new_end:
+                    longer[edit[1] - edit[3]] = edit[1], (edit, chain)
+        paths = longer
+    return None
+
+
+def _joined(chain: object) -> list[Edit]:
+    edits: list[Edit] = []
+    while isinstance(chain, tuple):
+        (start, end, new_start, new_end), chain = chain
+        if edits and (edits[-1].start, edits[-1].new_start) == (end, new_end):
+            _, end, _, new_end = edits.pop()
+        edits.append(Edit(start, end, new_start, new_end))
+    return edits
+
+
+def distance(old: bytes, new: bytes) -> int:
+    """Lines added and removed."""
+    edits = edits_between(split_lines(old), split_lines(new))
+    return sum(edit.end - edit.start + edit.new_end - edit.new_start for edit in edits)

@@ -12,9 +12,10 @@ from rx.snapshots.entries import (
     is_folder,
     store_bytes,
 )
-from rx.snapshots.lines import merge
+from rx.snapshots.lines import distance
 from rx.snapshots.objects import Objects
 from rx.snapshots.planning import GIT_IS_SPARED, Plan
+from rx.snapshots.text_merging import merge
 
 
 class _Conflict(Exception):
@@ -38,6 +39,23 @@ def merging(objects: Objects, changes: Mapping[str, Change], now: Mapping[str, E
                 plan.targets[path] = merged
     plan.make_possible()
     return plan
+
+
+def base_for(
+    objects: Objects, inherited: Change, ours: Entry | None, *, is_shared: bool
+) -> Entry | None:
+    """Whether the folder's file has been through what a fork inherited shows in the file itself.
+
+    Where it doesn't, `is_shared` decides: whether the parent's steps are thought to be there.
+    """
+    if ours in inherited:
+        return ours
+    start, at_fork = inherited
+    if all(e and e.is_covered and not e.is_folder for e in (start, at_fork, ours)):
+        text = content_of(objects, ours)
+        from_start, from_fork = (distance(content_of(objects, e), text) for e in inherited)
+        is_shared = from_fork < from_start or (from_fork == from_start and is_shared)
+    return at_fork if is_shared else start
 
 
 def _merged(

@@ -1,7 +1,7 @@
 """Works out the snapshot that a restore leads to, and what stands in its way. Touches no file."""
 
 import stat
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from rx.snapshots.entries import Change, Entry, git_folder_of, is_covered, is_folder, parents_of
 from rx.snapshots.history import Net
@@ -59,7 +59,9 @@ class Plan:
                         self.targets[parent] = _NEW_FOLDER
 
 
-def reverting(net: Net, now: Mapping[str, Entry], *, force: bool) -> Plan:
+def reverting(
+    net: Net, now: Mapping[str, Entry], is_old: Callable[[str], bool], *, force: bool
+) -> Plan:
     """Puts each path back, unless the user has changed it too."""
     plan = Plan(now)
     for path, (first, last) in net.changes.items():
@@ -76,9 +78,24 @@ def reverting(net: Net, now: Mapping[str, Entry], *, force: bool) -> Plan:
             plan.conflicts[path] = "it was also changed between the goal's steps"
         else:
             plan.conflicts[path] = f"it was {'changed' if current else 'removed'} since"
+    if not force and any(
+        old and not old.is_covered and not new for old, new in net.uncovered.values()
+    ):
+        _spare_moved_files(plan, net, now, is_old)
     _spare_repositories(plan, net.changes)
     plan.make_possible()
     return plan
+
+
+def _spare_moved_files(
+    plan: Plan, net: Net, now: Mapping[str, Entry], is_old: Callable[[str], bool]
+) -> None:
+    """Something ignored is gone. A new file that is older than the spans may be its only copy."""
+    coming_back = {old.content for old, _ in net.changes.values() if old}
+    for path in [path for path, target in plan.targets.items() if target is None]:
+        if not now[path].is_folder and now[path].content not in coming_back and is_old(path):
+            del plan.targets[path]
+            plan.left[path] = "it may be an ignored file under a new name"
 
 
 def _spare_repositories(plan: Plan, changes: Mapping[str, Change]) -> None:

@@ -12,13 +12,14 @@ from rx.host.ignoring import repository_top
 from rx.host.paths import state_dir
 from rx.snapshots import entries as kinds
 from rx.snapshots.entries import Change, Entry, git_folder_of, is_covered, is_folder, parents_of
-from rx.snapshots.history import Net, Spans, net_of, word_for
+from rx.snapshots.history import Spans, net_of, word_for
 from rx.snapshots.objects import Objects
 from rx.snapshots.patches import as_file, line_counts, patch_of, quoted
 from rx.snapshots.scanning import Scanner
 from rx.snapshots.trees import Trees
 
 _PAGE_BYTES = 16 * 2**20
+_BEAT_NS = 300_000_000  # a running call gives a sign of life more often than this
 _WHY_UNCOVERED = {
     kinds.IGNORED: "ignored",
     kinds.HUGE: f"over {kinds.LARGEST_FILE >> 20} MB",
@@ -56,11 +57,29 @@ class Service:
         return scanner.take(also), scanner.entries
 
     def take(self, call: str | None = None) -> Json:
-        """With `call`, also the snapshot before that call, if its worker noted one."""
+        """With `call`, whose worker died: also the snapshots before it, and at its last moment."""
         from rx.snapshots.tracking import snapshot_before
 
-        before = snapshot_before(self._scratch, call) if call else None
-        return {"before": before, "after": self._scan(self.folder)[0]}
+        with self._objects.locked():
+            after = self._scan(self.folder)[0]
+            if not (noted := call and snapshot_before(self._scratch, call)):
+                return {"before": None, "after": after}
+            before, alive_ns = noted
+            later = {
+                path: old
+                for path, (old, new) in self._trees.diff(before, after)
+                if as_file(new) and self._times(path)[1] > alive_ns + _BEAT_NS
+            }
+            self._objects.pin(self._owner, at_death := self._trees.update(after, later))
+        return {"before": before, "after": at_death, "since": after}
+
+    def _times(self, path: str) -> tuple[int, int]:
+        """When its content, and when anything about it, last changed."""
+        try:
+            status = os.lstat(f"{self.folder}/{path}")
+        except OSError:
+            return 0, 0
+        return status.st_mtime_ns, status.st_ctime_ns
 
     def latest(self) -> Json:
         """The last snapshot that was finished, without waiting for one."""
@@ -79,7 +98,7 @@ class Service:
 
     def patch(self, spans: Spans, start: int = 0, relative: bool = False) -> Json:
         """A page of it. git takes paths from its repository's top, wherever it is run."""
-        changes = net_of(self._trees, spans).changes
+        changes, shared, _ = net_of(self._trees, spans)
         top = None if relative else repository_top(self.folder)
         prefix = self.folder[len(top) :].strip("/") + "/" if top and top != self.folder else ""
         listed, page, unsaid = _listed(changes), bytearray(), []
@@ -89,57 +108,63 @@ class Service:
             unsaid += [_described(path, old, new)] * (as_file(old) == as_file(new))
             start += 1
         following = start if start < len(listed) else None
-        return {"patch": base64.b64encode(page).decode(), "next": following, "unsaid": unsaid}
+        found = {"patch": base64.b64encode(page).decode(), "next": following, "unsaid": unsaid}
+        return found | {"shared": [quoted(path) for path in listed if path in shared]}
 
-    def plan_revert(self, spans: Spans, force: bool = False) -> Json:
+    def plan_revert(self, spans: Spans, force: bool = False, began: float = 0) -> Json:
+        """`began` is the time of the first span, in seconds since 1970."""
         from rx.snapshots.planning import reverting
 
         net = net_of(self._trees, spans)
         with self._objects.locked():
             before, now = self._scan(self.folder, _files_of(net.changes))
-            plan = reverting(net, now, force=force)
+            plan = reverting(net, now, lambda p: self._times(p)[0] < began * 1e9, force=force)
             found = self._planned(before, plan.changes, plan.conflicts, plan.left)
         spared = (p for p, entry in now.items() if not entry.is_covered and p not in plan.targets)
-        lost = {p: old for p, (old, _) in net.uncovered.items() if old and p not in now}
         why = {path: _WHY_UNCOVERED[now[path].content] for path in spared if path != ".git"}
-        why |= {
-            p: f"{_WHY_UNCOVERED.get(e.content, 'too large')}, and gone" for p, e in lost.items()
+        lost = {path: old for path, (old, _) in net.uncovered.items() if old}
+        for path in lost:
+            why.pop(path, None)
+        fates = {
+            p: f"{_why(net.uncovered[p])}, and {'changed' if p in now else 'gone'}" for p in lost
         }
-        return found | {"uncovered": _reasons(why, {**lost, **now})}
+        return found | {"uncovered": _reasons(why, now), "lost": _reasons(fates, lost)}
 
     def plan_apply(
-        self, source: str, inherited: Spans, base: str, spans: Spans, is_base_shared: bool
+        self, source: str, inherited: list[Json], own: Json, is_base_shared: bool
     ) -> Json:
-        """From `source`, a copy that began as `base`: all that changed there, by whomever."""
-        from rx.snapshots.merging import merging
+        """From `source`, a copy: all that changed there, by whomever.
+
+        A stretch has `spans`, and a `base` if it was in a copy, where the gaps count too.
+        """
+        from rx.snapshots.merging import base_for, merging
 
         with self._objects.locked():
             latest = self._scan(source)[0]
-            net = self._net_with_gaps(base, [*spans, (latest, latest)])
-            earlier, changes = net_of(self._trees, inherited).changes, dict(net.changes)
+            net = net_of(self._trees, self._filled(own["base"], [*own["spans"], (latest, latest)]))
+            spans = [span for stretch in inherited for span in self._filled(**stretch)]
+            earlier, changes = net_of(self._trees, spans).changes, dict(net.changes)
             before, now = self._scan(self.folder, _files_of(earlier | changes))
-            for path, (start, at_fork) in earlier.items():
-                # Unless the folder has been through a fork's inherited steps, they come along.
-                if not is_base_shared or now.get(path) == start:
-                    changes[path] = start, changes.get(path, (None, at_fork))[1]
+            for path, change in earlier.items():
+                base = base_for(self._objects, change, now.get(path), is_shared=is_base_shared)
+                changes[path] = base, changes.get(path, change)[1]
             plan = merging(self._objects, changes, now)
             found = self._planned(before, plan.changes, plan.conflicts, plan.left)
-        made = {p: new for p, (_, new) in net.uncovered.items() if new and not new.is_covered}
-        why = {path: _WHY_UNCOVERED[entry.content] for path, entry in made.items()}
-        return found | {"source": latest, "uncovered": _reasons(why, made)}
+        made = {path: new for path, (_, new) in net.uncovered.items() if new}
+        why = {path: _why(net.uncovered[path]) for path in made}
+        return found | {"source": latest, "uncovered": _reasons(why, made), "lost": []}
 
-    def _net_with_gaps(self, root: str, spans: Spans) -> Net:
+    def _filled(self, base: str | None, spans: Spans) -> Spans:
+        if base is None:
+            return spans
         filled = []
         for before, after in spans:
             # Where an ignored file came to be covered, nothing has changed.
-            known = {
-                path: new
-                for path, (_, new) in self._trees.diff(root, before)
-                if self._is_hidden(root, path)
-            }
-            filled += [(self._trees.update(root, known), before), (before, after)]
-            root = after
-        return net_of(self._trees, filled)
+            gap = self._trees.diff(base, before)
+            known = {path: new for path, (_, new) in gap if self._is_hidden(base, path)}
+            filled += [(self._trees.update(base, known), before), (before, after)]
+            base = after
+        return filled
 
     def _is_hidden(self, root: str, path: str) -> bool:
         entry = self._trees.get(root, path)
@@ -167,9 +192,11 @@ class Service:
         left = restore(
             self._objects, self.folder, changes, now, lambda p: self._trees.get(after, p)
         )
-        # So that what has come back counts as covered, even where it is ignored.
-        self._objects.pin(self._owner, after, head_of=self.folder)
-        return {"left": _reasons(left)}
+        with self._objects.locked():
+            reached = self._trees.update(after, {path: changes[path][0] for path in left})
+            # As the head, so that what has come back counts as covered, even where it is ignored.
+            self._objects.pin(self._owner, reached, head_of=self.folder)
+        return {"left": _reasons(left), "after": reached}
 
     def copy(
         self,
@@ -185,13 +212,16 @@ class Service:
             self._objects.pin(self._owner, *keep)
             if root is None:
                 self._scan(self.folder)  # refuses one that is too large, before it is copied
-        place, left = make_copy(self.folder, target, self._scratch.parent)
-        if root:
-            self._objects.pin(self._owner, root, head_of=place)
-            self._rewind(place, root, later)
+        place, left = make_copy(
+            self.folder,
+            target,
+            self._scratch.parent,
+            lambda place: self._rewind(place, root, later) if root else None,
+        )
         return {"folder": place, "base": self._scan(place)[0], "left": _reasons(left)}
 
     def _rewind(self, place: str, root: str, later: Spans) -> None:
+        self._objects.pin(self._owner, root, head_of=place)
         # An ignored file that a later step came to cover was then as that step found it.
         found = net_of(self._trees, later).changes
         wanted = dict(self._trees.items(root))
@@ -207,6 +237,10 @@ class Service:
 
 
 OPERATIONS = ("take", "latest", "changes", "patch", "plan_revert", "plan_apply", "restore", "copy")
+
+
+def _why(change: Change) -> str:
+    return next(_WHY_UNCOVERED[e.content] for e in change if e and not e.is_covered)
 
 
 def _files_of(changes: Mapping[str, Change]) -> set[str]:

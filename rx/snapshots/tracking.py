@@ -80,7 +80,7 @@ class Tracked:
     def __init__(
         self, toolbox: Toolbox, workspace: str, scratch: Path, owner: str, locate: Locate
     ) -> None:
-        self._toolbox, self._scratch, self._locate = toolbox, scratch, locate
+        self._toolbox, self._note, self._locate = toolbox, scratch / _NOTE, locate
         self._key = os.path.realpath(workspace), owner
         if self._key not in _cameras:
             _cameras[self._key] = Camera(*self._key)
@@ -95,8 +95,14 @@ class Tracked:
         inside = camera.workspace.rstrip("/") + "/"
         also = [named.removeprefix(inside)] if named.startswith(inside) else []
         if before := camera.take(also, cancelled):
-            _note(self._scratch, f"{before} {call.id}")
-        result = self._toolbox.run(call, on_output, cancelled)
+            _write_note(self._note, f"{before} {call.id}")
+
+        def beat() -> bool:
+            with suppress(OSError):
+                os.utime(self._note)
+            return cancelled()
+
+        result = self._toolbox.run(call, on_output, beat)
         after = before and camera.take(also, lambda: False)
         return self._with(result, {"before": before, "after": after} if after else {})
 
@@ -116,18 +122,19 @@ class Tracked:
             camera.close()
 
 
-def _note(scratch: Path, text: str) -> None:
-    """For the next worker, if this one dies during the call."""
+def _write_note(note: Path, text: str) -> None:
+    """For the next worker, if this one dies during the call. Its time is the last sign of life."""
     with suppress(OSError):
-        fd = os.open(scratch / _NOTE, os.O_WRONLY | os.O_CREAT, 0o600)
+        fd = os.open(note, os.O_WRONLY | os.O_CREAT, 0o600)
         try:
             os.write(fd, f"{text}\n".encode())  # in place: truncating makes ext4 flush
         finally:
             os.close(fd)
 
 
-def snapshot_before(scratch: Path, call_id: str) -> str | None:
+def snapshot_before(scratch: Path, call_id: str) -> tuple[str, int] | None:
+    """With when the call was last known to run, in nanoseconds."""
     with suppress(OSError, ValueError):
         root, call = (scratch / _NOTE).read_text().partition("\n")[0].split(" ", 1)
-        return root if call == call_id else None
+        return (root, (scratch / _NOTE).stat().st_mtime_ns) if call == call_id else None
     return None

@@ -13,9 +13,9 @@ from rx.host.filesystem import mount_type
 
 # Elsewhere, another machine or a host may write without this kernel's knowledge.
 _LOCAL = {"ext2", "ext3", "ext4", "xfs", "btrfs", "f2fs", "zfs", "bcachefs", "tmpfs", "overlay"}
-_WRITTEN, _MOVED, _MADE_OR_REMOVED, _ITSELF = 0x00E, 0x0C0, 0x300, 0xC00
+_WRITTEN, _MOVED, _MADE, _REMOVED, _ITSELF = 0x00E, 0x0C0, 0x100, 0x200, 0xC00
 _ONLY_A_FOLDER, _NO_LINKS, _IS_FOLDER = 1 << 24, 1 << 25, 1 << 30
-_MASK = _WRITTEN | _MOVED | _MADE_OR_REMOVED | _ITSELF | _ONLY_A_FOLDER | _NO_LINKS
+_MASK = _WRITTEN | _MOVED | _MADE | _REMOVED | _ITSELF | _ONLY_A_FOLDER | _NO_LINKS
 _OVERFLOW = -1
 _EVENT = struct.Struct("iIII")
 
@@ -33,7 +33,8 @@ class Watcher:
 
     def changed(self) -> set[str] | None:
         """The files that were touched since the last call. None: look at all, and add anew."""
-        paths, is_whole = set(), bool(self._prefixes)
+        paths: dict[str, int] = {}
+        is_whole = bool(self._prefixes)
         while data := self._read():
             at = 0
             while at < len(data):
@@ -41,10 +42,13 @@ class Watcher:
                 at += _EVENT.size + length
                 if number in self._prefixes and length and not mask & _IS_FOLDER:
                     name = os.fsdecode(data[at - length : at].rstrip(b"\0"))
-                    paths.add(self._prefixes[number] + name)
+                    path = self._prefixes[number] + name
+                    paths[path] = paths.get(path, 0) | mask
                 elif number in self._prefixes or number == _OVERFLOW:
                     is_whole = False
-        return paths if is_whole else None
+        # A name that came and went may have been a second one of some other file.
+        is_whole = is_whole and not any(mask & _MADE and mask & _REMOVED for mask in paths.values())
+        return set(paths) if is_whole else None
 
     def forget(self) -> None:
         self._prefixes.clear()

@@ -82,7 +82,7 @@ def test_a_file_that_the_user_changed_too_is_kept_and_named(run, server, workspa
     run("touch shared other", edit, options=["--attempts", 2])
     assert os.listdir(workspace) == ["shared"]
     assert (workspace / "shared").read_text() == "user"
-    assert "changed them too: shared" in str(server.requests[-1])
+    assert "Not restored: shared" in str(server.requests[-1])
 
 
 def test_work_that_was_done_survives_a_failed_follow_up(rx, run, server, workspace):
@@ -90,3 +90,11 @@ def test_work_that_was_done_survives_a_failed_follow_up(rx, run, server, workspa
     server.script(call("exec", command="touch second"), GIVE_UP, done())
     rx("resume", "now the second", expect=0)
     assert os.listdir(workspace) == ["first"]
+
+
+def test_a_forks_attempts_keep_what_it_inherited(rx, run, server):
+    run("touch first", options=["--attempts", 2])
+    (made,) = rx.json("fork", "now the second")
+    server.script(call("exec", command="touch second"), GIVE_UP, done())
+    rx("resume", made["id"], expect=0)
+    assert os.listdir(made["workspace"]) == ["first"]

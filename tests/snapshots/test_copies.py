@@ -78,15 +78,19 @@ def test_a_fork_refuses_a_used_folder_or_id_and_leaves_nothing(rx, run, tmp_path
     assert os.listdir(rx.home / "goals") == ["g"]
 
 
-@pytest.mark.parametrize("parent", ["stays", "undone", "isolated"])
+@pytest.mark.parametrize("parent", ["stays", "undone", "isolated", "applied", "forked"])
 def test_a_fork_is_applied_whatever_became_of_its_parent(rx, run, server, workspace, parent):
     put(workspace, {"f": LINES})
     run(
         "sed -i s/1/one/ f; touch wrong",
         "touch later",
-        options=["--isolate"] * (parent == "isolated"),
+        options=["--isolate"] * (parent in ("isolated", "applied")),
     )
-    rx("fork", "--at", 1, "--id", "new", expect=0)
+    if parent == "applied":
+        rx("apply", expect=0)
+    if parent == "forked":
+        rx("fork", "--id", "between", expect=0)
+    rx("fork", "between" if parent == "forked" else "g", "--at", 1, "--id", "new", expect=0)
     server.script(call("exec", command="sed -i s/2/two/ f; rm wrong"), done())
     rx("resume", "new", expect=0)
     if parent == "undone":
@@ -94,7 +98,10 @@ def test_a_fork_is_applied_whatever_became_of_its_parent(rx, run, server, worksp
     put(workspace, {"f": (workspace / "f").read_text().replace("9", "nine")})
     rx("apply", "new", expect=0)
     assert (workspace / "f").read_text().split() == ["one", "two", *"345678", "nine"]
-    assert sorted(os.listdir(workspace)) == ["f", *["later"] * (parent == "stays")]
+    assert sorted(os.listdir(workspace)) == [
+        "f",
+        *["later"] * (parent not in ("undone", "isolated")),
+    ]
 
 
 def test_an_isolated_goal_is_merged_and_that_is_undone(rx, run, server, workspace):
@@ -213,3 +220,23 @@ def test_everything_works_where_the_worker_is(rx, run, server, tmp_path):
     rx("rm", "g", "new", "apart", "busy", expect=0)
     assert "unused snapshots" in rx("gc", env={"RX_HOME": far / "home"}, expect=0).stdout
     assert not os.listdir(far / "home/spools")
+
+
+def test_a_fork_of_a_failed_attempt_brings_that_attempts_edits(rx, run, server, workspace):
+    put(workspace, {"f": LINES})
+    steps = "sed -i s/1/one/ f", done(success=False), "sed -i s/9/nine/ f"
+    run(*steps, options=["--attempts", 2])
+    rx("fork", "--at", 1, "--id", "new", expect=0)
+    rx("apply", "new", expect=0)
+    assert (workspace / "f").read_text().split() == ["one", *"2345678", "nine"]
+
+
+def test_gc_keeps_work_that_was_never_applied(rx, run, workspace):
+    (workspace / "link").symlink_to(workspace / "f")
+    run("echo 1 > link", options=["--isolate", "--sandbox", "off"])
+    assert not (workspace / "f").exists()
+    assert "Kept goal g" in rx("gc", "--older-than", "0", expect=0).stderr
+    rx("apply", expect=0)
+    assert "Removed goal g" in rx("gc", "--older-than", "0", expect=0).stdout
+    assert os.readlink(workspace / "link") == str(workspace / "f")
+    assert (workspace / "f").read_text() == "1\n"

@@ -9,10 +9,11 @@ from random import Random
 import pytest
 
 from rx.host.ignoring import Ignored
-from rx.snapshots.lines import edits_between, merge
+from rx.snapshots.lines import edits_between
 from rx.snapshots.objects import Objects
 from rx.snapshots.scanning import Scanner
 from rx.snapshots.service import answer
+from rx.snapshots.text_merging import merge
 from rx.snapshots.trees import Trees
 from tests.snapshots.trees import GIT, git, put, scramble, tree_of
 
@@ -43,7 +44,7 @@ def test_every_steps_exact_tree_comes_back(ask, tmp_path, workspace, seed, watch
     for step in random.sample(range(len(roots)), len(roots)):
         plan = ask("plan_revert", spans=spans[step:])
         assert not plan["conflicts"]
-        assert ask("restore", before=plan["before"], after=plan["after"]) == {"left": []}
+        assert ask("restore", before=plan["before"], after=plan["after"])["left"] == []
         assert tree_of(workspace) == trees[step], step
         spans.append((plan["before"], plan["after"]))
     assert list(tree_of(tmp_path / "outside")) == ["kept"]
@@ -91,6 +92,28 @@ def test_edits_to_other_lines_merge_and_those_to_the_same_do_not():
         ours[first], theirs[second] = both[first], both[second] = texts
         merged = merge(*map(b"".join, (base, ours, theirs)))
         assert merged == (b"".join(both) if abs(first - second) > 1 else None)
+
+
+def test_an_edit_that_both_sides_made_among_repeating_lines_is_made_once():
+    random, merges = Random(0), 0
+    for _ in range(2000):
+        base = [b"top\n", b"gap\n", *random.choices([b"a\n", b"b\n", b"\n"], k=12)]
+        both, at = list(base), random.randrange(2, 14)
+        if random.random() < 0.5:
+            del both[at : at + random.randint(1, 3)]
+        else:
+            both[at:at] = random.choices([b"a\n", b"b\n", b"new\n"], k=random.randint(1, 3))
+        ours = b"".join([b"changed\n", *both[1:]])
+        merged = merge(b"".join(base), ours, b"".join(both))
+        assert merged in (ours, None)
+        merges += merged is not None
+    assert merges > 1900
+
+
+def test_a_few_changes_among_many_repeating_lines_stay_small():
+    old = [b"%d" % (n % 7) for n in range(3000)]
+    new = [b"x" if n in (10, 2900) else line for n, line in enumerate(old)]
+    assert edits_between(old, new) == [(10, 11, 10, 11), (2900, 2901, 2900, 2901)]
 
 
 PATTERNS = "a a/ /a *.x !*.x !a b/a b/ !b/ /b/* !/b/c **/c c/** b/**/a * !*/ ?.x [ab] !c.x \\#d #d"

@@ -1,5 +1,6 @@
 import os
 import sqlite3
+import time
 
 import pytest
 
@@ -258,3 +259,51 @@ def test_a_second_goal_in_one_workspace_is_warned(rx, run, server, workspace):
     until((workspace / "begun").exists)
     assert "--isolate" in run(id="second").stderr
     assert "already working" not in run(id="third", options=["--isolate"]).stderr
+
+
+def test_work_done_after_a_crash_is_not_taken_for_the_goals(rx, server, workspace):
+    server.script(call("exec", command="touch begun; sleep 60"))
+    running = rx.start("do the work")
+    until((workspace / "begun").exists)
+    for process in rx.processes():
+        process.kill()
+    rx.finish(running)
+    time.sleep(0.5)
+    put(workspace, {"thesis": "mine"})
+    assert "thesis: it changed after the goal had crashed" in rx("undo", expect=0).stdout
+    assert os.listdir(workspace) == ["thesis"]
+    rx("undo", "--force", expect=0)
+    assert not os.listdir(workspace)
+
+
+def test_an_ignored_file_under_a_new_name_is_kept(rx, run, workspace):
+    put(workspace, {".gitignore": ".env\ndata/", ".env": "key", "data/f": "rows", "a": "1"})
+    run("mv .env env.bak; mv data dataset; mv a b; touch new")
+    assert ".env: ignored, and gone" in rx("undo", expect=0).stdout
+    assert sorted(tree_of(workspace)) == [".gitignore", "a", "dataset", "dataset/f", "env.bak"]
+
+
+def test_an_undo_that_failed_for_a_file_can_be_repeated(rx, run, workspace):
+    put(workspace, {"f": "1"})
+    run("echo 2 > f")
+    workspace.chmod(0o555)
+    assert "f: permission" in rx("undo", preexec_fn=without_roots_privileges, expect=1).stderr
+    workspace.chmod(0o755)
+    rx("undo", expect=0)
+    assert (workspace / "f").read_text() == "1"
+
+
+def test_a_write_through_a_passing_hard_link_is_seen(rx, run, workspace):
+    put(workspace, {str(n): "" for n in range(300)})
+    run("ln 1 twin; echo x >> twin; rm twin")
+    assert rx("diff", "--name-only", expect=0).stdout == "1\n"
+
+
+def test_a_question_does_not_hide_the_goal_before_it(rx, run, server, workspace):
+    run("touch new")
+    server.script(done())
+    rx("ask", "was that right?", "--id", "q", expect=0)
+    rx("resume", "q", "mend it", "--sandbox", "workspace", expect=2)
+    rx("undo", "g", "-C", workspace.parent, expect=2)
+    rx("undo", expect=0)
+    assert not os.listdir(workspace)

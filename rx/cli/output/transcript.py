@@ -129,9 +129,9 @@ class Transcript(View):
             out.line(out.paint(f"Attempt {data['number'] - 1} failed: {data['failure']}", "red"))
             out.line(out.paint(f"Attempt {data['number']}", "bold"))
         elif kind == RESTORING:
-            verb = "Applied changes to" if data["why"] == "apply" else "Put back"
-            files = formats.count(data["count"], "file")
-            out.line(out.paint(f"{verb} {files} ({data['why']}).", "dim"))
+            who = "rx" if data["why"] in ("attempt", "rollback") else f"`rx {data['why']}`"
+            verb = "changed" if data["why"] == "apply" else "reverted"
+            out.line(out.paint(f"{who} {verb} {formats.count(data['count'], 'file')}.", "dim"))
         elif kind == FORKED:
             out.line(out.paint(f"Forked from {data['parent']} after step {data['step']}.", "dim"))
         elif kind == "model.routed":
