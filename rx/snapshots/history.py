@@ -6,7 +6,7 @@ What differs from one span's end to the next one's start is the user's doing.
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from rx.snapshots.entries import Change, Entry, is_covered
+from rx.snapshots.entries import Change, is_covered
 from rx.snapshots.trees import Trees
 
 Spans = Sequence[Sequence[str]]
@@ -46,9 +46,3 @@ def _joined(spans: Spans) -> Iterator[tuple[str, str]]:
         end = after
     if end:
         yield start, end
-
-
-def word_for(old: Entry | None, new: Entry | None) -> str:
-    if old is None or new is None:
-        return "added" if new else "removed"
-    return "mode changed" if old[1:] == new[1:] and old.mode >> 12 == new.mode >> 12 else "changed"

@@ -11,8 +11,9 @@ from rx.core.events import Json
 from rx.host.ignoring import repository_top
 from rx.host.paths import state_dir
 from rx.snapshots import entries as kinds
-from rx.snapshots.entries import Change, Entry, git_folder_of, is_covered, is_folder, parents_of
-from rx.snapshots.history import Spans, net_of, word_for
+from rx.snapshots.describing import described, reasons, why_uncovered, worth_naming
+from rx.snapshots.entries import Change, Entry, is_covered, parents_of
+from rx.snapshots.history import Spans, net_of
 from rx.snapshots.objects import Objects
 from rx.snapshots.patches import as_file, line_counts, patch_of, quoted
 from rx.snapshots.scanning import Scanner
@@ -20,12 +21,6 @@ from rx.snapshots.trees import Trees
 
 _PAGE_BYTES = 16 * 2**20
 _BEAT_NS = 300_000_000  # a running call gives a sign of life more often than this
-_WHY_UNCOVERED = {
-    kinds.IGNORED: "ignored",
-    kinds.HUGE: f"over {kinds.LARGEST_FILE >> 20} MB",
-    kinds.UNREADABLE: "unreadable",
-    kinds.SPECIAL: "no regular file",
-}
 
 
 def answer(scratch: Path, request: Json) -> Json:
@@ -87,10 +82,10 @@ class Service:
 
     def changes(self, spans: Spans, count_lines: bool = False, most: int | None = None) -> Json:
         changes = net_of(self._trees, spans).changes
-        listed = _listed(changes)
+        listed = worth_naming(changes)
         files = []
         for path in listed[:most]:
-            files.append(_described(path, *changes[path]))
+            files.append(described(path, *changes[path]))
             if count_lines:
                 counts = line_counts(self._objects, *changes[path]) or (None, None)
                 files[-1] |= dict(zip(("added", "removed"), counts, strict=True))
@@ -101,11 +96,11 @@ class Service:
         changes, shared, _ = net_of(self._trees, spans)
         top = None if relative else repository_top(self.folder)
         prefix = self.folder[len(top) :].strip("/") + "/" if top and top != self.folder else ""
-        listed, page, unsaid = _listed(changes), bytearray(), []
+        listed, page, unsaid = worth_naming(changes), bytearray(), []
         while start < len(listed) and len(page) < _PAGE_BYTES:
             old, new = changes[path := listed[start]]
             page += patch_of(self._objects, prefix + path, old, new)
-            unsaid += [_described(path, old, new)] * (as_file(old) == as_file(new))
+            unsaid += [described(path, old, new)] * (as_file(old) == as_file(new))
             start += 1
         following = start if start < len(listed) else None
         found = {"patch": base64.b64encode(page).decode(), "next": following, "unsaid": unsaid}
@@ -121,14 +116,15 @@ class Service:
             plan = reverting(net, now, lambda p: self._times(p)[0] < began * 1e9, force=force)
             found = self._planned(before, plan.changes, plan.conflicts, plan.left)
         spared = (p for p, entry in now.items() if not entry.is_covered and p not in plan.targets)
-        why = {path: _WHY_UNCOVERED[now[path].content] for path in spared if path != ".git"}
+        why = {path: why_uncovered((None, now[path])) for path in spared if path != ".git"}
         lost = {path: old for path, (old, _) in net.uncovered.items() if old}
         for path in lost:
             why.pop(path, None)
         fates = {
-            p: f"{_why(net.uncovered[p])}, and {'changed' if p in now else 'gone'}" for p in lost
+            p: f"{why_uncovered(net.uncovered[p])}, and {'changed' if p in now else 'gone'}"
+            for p in lost
         }
-        return found | {"uncovered": _reasons(why, now), "lost": _reasons(fates, lost)}
+        return found | {"uncovered": reasons(why, now), "lost": reasons(fates, lost)}
 
     def plan_apply(
         self, source: str, inherited: list[Json], own: Json, is_base_shared: bool
@@ -151,8 +147,8 @@ class Service:
             plan = merging(self._objects, changes, now)
             found = self._planned(before, plan.changes, plan.conflicts, plan.left)
         made = {path: new for path, (_, new) in net.uncovered.items() if new}
-        why = {path: _why(net.uncovered[path]) for path in made}
-        return found | {"source": latest, "uncovered": _reasons(why, made), "lost": []}
+        why = {path: why_uncovered(net.uncovered[path]) for path in made}
+        return found | {"source": latest, "uncovered": reasons(why, made), "lost": []}
 
     def _filled(self, base: str | None, spans: Spans) -> Spans:
         if base is None:
@@ -180,9 +176,9 @@ class Service:
     ) -> Json:
         after = self._trees.update(before, {path: new for path, (_, new) in changes.items()})
         self._objects.pin(self._owner, after)
-        files = [_described(path, *changes[path]) for path in _listed(changes)]
+        files = [described(path, *changes[path]) for path in worth_naming(changes)]
         roots = {"before": before, "after": after if changes else before}
-        return {**roots, "files": files, "conflicts": _reasons(conflicts), "left": _reasons(left)}
+        return {**roots, "files": files, "conflicts": reasons(conflicts), "left": reasons(left)}
 
     def restore(self, before: str, after: str) -> Json:
         from rx.snapshots.restoring import restore
@@ -196,7 +192,7 @@ class Service:
             reached = self._trees.update(after, {path: changes[path][0] for path in left})
             # As the head, so that what has come back counts as covered, even where it is ignored.
             self._objects.pin(self._owner, reached, head_of=self.folder)
-        return {"left": _reasons(left), "after": reached}
+        return {"left": reasons(left), "after": reached}
 
     def copy(
         self,
@@ -218,7 +214,7 @@ class Service:
             self._scratch.parent,
             lambda place: self._rewind(place, root, later) if root else None,
         )
-        return {"folder": place, "base": self._scan(place)[0], "left": _reasons(left)}
+        return {"folder": place, "base": self._scan(place)[0], "left": reasons(left)}
 
     def _rewind(self, place: str, root: str, later: Spans) -> None:
         self._objects.pin(self._owner, root, head_of=place)
@@ -239,31 +235,5 @@ class Service:
 OPERATIONS = ("take", "latest", "changes", "patch", "plan_revert", "plan_apply", "restore", "copy")
 
 
-def _why(change: Change) -> str:
-    return next(_WHY_UNCOVERED[e.content] for e in change if e and not e.is_covered)
-
-
 def _files_of(changes: Mapping[str, Change]) -> set[str]:
     return {path for path, pair in changes.items() if any(e and not e.is_folder for e in pair)}
-
-
-def _listed(changes: Mapping[str, Change]) -> list[str]:
-    """What a person wants named: no folder that merely came or went with its files, and no .git."""
-    paths = [path for path, pair in changes.items() if is_covered(*pair)]
-    implied = {parent for path in paths for parent in parents_of(path)}
-    return [
-        path
-        for path in paths
-        if not git_folder_of(path)
-        and not (path in implied and None in changes[path] and any(map(is_folder, changes[path])))
-    ]
-
-
-def _described(path: str, old: Entry | None, new: Entry | None) -> Json:
-    is_only_a_folder = not (as_file(old) or as_file(new))
-    return {"path": quoted(path + "/" * is_only_a_folder), "change": word_for(old, new)}
-
-
-def _reasons(why: Mapping[str, str], entries: Mapping[str, Entry] = {}) -> list[Json]:
-    named = ((path + "/" * is_folder(entries.get(path)), text) for path, text in why.items())
-    return [{"path": quoted(path), "why": text} for path, text in sorted(named)]
