@@ -82,7 +82,7 @@ def _unknown(word: str, known: Collection[str]) -> str:
 def _goals(raw: dict[str, Any]) -> list[Goal]:
     version = raw.get("version")
     if type(version) is not int or version < 1:
-        raise ValueError(f"it has no version. Start it with `version = {VERSION}`")
+        raise ValueError(f"it has no version number. Start it with `version = {VERSION}`")
     if version > VERSION:
         raise ValueError(f"it has version {version}, and this rx reads {VERSION}. Use a newer rx")
     for key in raw.keys() - {"version", "hide", "goals"}:
