@@ -7,6 +7,9 @@ from rx.snapshots.objects import Objects
 from rx.snapshots.trees import EMPTY, Trees
 
 _BATCH = 2000  # objects removed while other goals wait
+_REMOVE = (
+    "DELETE FROM objects WHERE id = :id AND NOT EXISTS (SELECT 1 FROM objects WHERE base = :id)"
+)
 
 
 def collect(objects: Objects, is_gone: Callable[[str], bool], *, dry_run: bool) -> int:
@@ -34,8 +37,15 @@ def collect(objects: Objects, is_gone: Callable[[str], bool], *, dry_run: bool) 
 
     walked: set[str] = set()  # apart from `needed`: a file may hold the same bytes as a node
     mark()
-    sizes = objects.query("SELECT id, length(data) FROM objects")
-    spare = [(key, size) for key, size in sizes if key.hex() not in needed]
+    spare = []
+    # The newest first, so that a difference comes before the object that it is based on.
+    for key, base, size in objects.query(
+        "SELECT id, base, length(data) FROM objects ORDER BY rowid DESC"
+    ):
+        if key.hex() not in needed:
+            spare.append((key, size))
+        elif base:
+            needed.add(base.hex())
     for start in range(0, len(spare), _BATCH):
         with objects.locked(alone=not dry_run):
             mark()
@@ -44,7 +54,7 @@ def collect(objects: Objects, is_gone: Callable[[str], bool], *, dry_run: bool) 
             if not dry_run:
                 with objects.transaction() as db:
                     db.execute("DELETE FROM stamps WHERE root NOT IN (SELECT root FROM pins)")
-                    db.executemany("DELETE FROM objects WHERE id = ?", [row[:1] for row in batch])
+                    db.executemany(_REMOVE, [{"id": key} for key, _ in batch])
     if not dry_run:
         objects.shrink()
     return freed

@@ -53,11 +53,12 @@ def git_folder_of(path: str) -> str | None:
     return f"{above}/.git"[1:] if found else None
 
 
-def store(objects: Objects, mode: int, chunks: Iterable[bytes]) -> Entry:
-    """Every chunk but the last is `CHUNK_BYTES` long."""
+def store(objects: Objects, mode: int, chunks: Iterable[bytes], was: Entry | None = None) -> Entry:
+    """Every chunk but the last is `CHUNK_BYTES` long. `was` is the file in a pinned snapshot."""
     names, size = [], 0
+    earlier = iter(chunk_names(objects, was) if was and was.size else ())
     for chunk in chunks:
-        names.append(objects.put(chunk))
+        names.append(objects.put(chunk, like=next(earlier, None)))
         size += len(chunk)
     content = names[0] if len(names) == 1 else objects.put(bytes.fromhex("".join(names)))
     return Entry(mode, size, content)

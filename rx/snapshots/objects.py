@@ -9,28 +9,30 @@ import fcntl
 import hashlib
 import os
 import sqlite3
+import struct
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rx.core.errors import StoreError
 from rx.host.filesystem import is_on_network
 from rx.host.locks import FileLock
 from rx.host.paths import make_private_dir
+from rx.snapshots.packing import apply_difference, difference, pack, unpack
 
 VERSION = 1
 FILE_NAME = "snapshots.db"
 ID_BYTES = 20
 APPLICATION_ID = 0x7278736E  # "rxsn"
 _BATCH_BYTES = 4 * 2**20  # a transaction this small keeps no other goal waiting
-_RAW, _DEFLATED = b"r", b"z"
-_SAMPLE_BYTES = 8192
+_DIFFERENCES_FROM, _LONGEST_CHAIN, _ROW_BYTES = 512, 1000, 64
 _LAYOUT = f"""
     BEGIN IMMEDIATE;
     PRAGMA application_id = {APPLICATION_ID};
-    CREATE TABLE objects (id BLOB PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE objects (id BLOB PRIMARY KEY, base BLOB, data BLOB NOT NULL);
+    CREATE INDEX objects_by_base ON objects (base) WHERE base IS NOT NULL;
     CREATE TABLE pins (owner TEXT, root TEXT, PRIMARY KEY (owner, root)) WITHOUT ROWID;
     CREATE TABLE heads (owner TEXT, folder BLOB, root TEXT NOT NULL, PRIMARY KEY (owner, folder));
     CREATE TABLE stamps (folder BLOB PRIMARY KEY, root TEXT NOT NULL, data BLOB NOT NULL);
@@ -39,12 +41,21 @@ _LAYOUT = f"""
 """
 
 
+class _Chain(NamedTuple):
+    """An object's content, and the differences that it is stored as."""
+
+    content: bytes
+    links: int
+    weight: int
+
+
 class Objects:
     """For one thread at a time."""
 
     def __init__(self, home: Path) -> None:
         self.path = home / FILE_NAME
-        self._unwritten: dict[bytes, bytes] = {}
+        self._unwritten: dict[bytes, tuple[bytes | None, bytes]] = {}
+        self._last_name, self._last = "", _Chain(b"", 0, 0)  # the likeliest next base
         self._unwritten_bytes = 0
         with self._translating():
             locks = make_private_dir(home / "locks")
@@ -66,6 +77,7 @@ class Objects:
         if version > VERSION:
             raise StoreError(f"{self.path} has version {version}, of a newer rx. Upgrade rx.")
         self._db.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")
+        self._db.execute("PRAGMA wal_autocheckpoint = 200")  # a file that is reused syncs sooner
         mode = "delete" if is_on_network(self.path.parent) else "wal"
         if version and self.query("PRAGMA journal_mode")[0][0] == mode:
             return
@@ -102,8 +114,8 @@ class Objects:
         with self._translating():
             self._db.execute("BEGIN IMMEDIATE")
             try:
-                rows = self._unwritten.items()
-                self._db.executemany("INSERT OR IGNORE INTO objects VALUES (?, ?)", rows)
+                rows = [(key, *row) for key, row in self._unwritten.items()]
+                self._db.executemany("INSERT OR IGNORE INTO objects VALUES (?, ?, ?)", rows)
                 yield self._db
                 self._db.execute("COMMIT")
                 self._unwritten, self._unwritten_bytes = {}, 0
@@ -122,33 +134,52 @@ class Objects:
         finally:
             os.close(fd)
 
-    def put(self, data: bytes) -> str:
+    def put(self, data: bytes, like: str | None = None) -> str:
+        """`like` names a pinned object that this may differ little from."""
         key = _key(data)
-        if key not in self._unwritten and not self.query("SELECT 1 FROM objects WHERE id = ?", key):
-            self._unwritten[key] = packed = _pack(data)
-            self._unwritten_bytes += len(packed) + 100
-            if self._unwritten_bytes > _BATCH_BYTES:
-                with self.transaction():
-                    pass
+        if key in self._unwritten or self.query("SELECT 1 FROM objects WHERE id = ?", key):
+            return key.hex()
+        base, packed, chain = None, b"", _Chain(data, 0, 0)
+        if like and len(data) >= _DIFFERENCES_FROM:
+            with suppress(StoreError):
+                old = self._last if self._last_name == like else self._rebuild(like)
+                change = difference(old.content, data)
+                longer = _Chain(data, old.links + 1, old.weight + len(change) + _ROW_BYTES)
+                # Whole again once the differences weigh as much, so that disk stays linear.
+                if longer.weight < len(data) and longer.links <= _LONGEST_CHAIN:
+                    base, packed, chain = bytes.fromhex(like), pack(change), longer
+            self._last_name, self._last = key.hex(), chain
+        self._unwritten[key] = base, (packed := packed or pack(data))
+        self._unwritten_bytes += len(packed) + _ROW_BYTES
+        if self._unwritten_bytes > _BATCH_BYTES:
+            with self.transaction():
+                pass
         return key.hex()
 
     def get(self, name: str) -> bytes:
-        key = bytes.fromhex(name)
-        packed = self._unwritten.get(key)
-        if packed is None and (rows := self.query("SELECT data FROM objects WHERE id = ?", key)):
-            packed = rows[0][0]
-        if packed is None:
-            raise StoreError(
-                f"A snapshot is missing from {self.path}, which was removed or replaced since. "
-                "Put the old file back, if you have it."
-            )
-        try:
-            data = zlib.decompress(packed[1:]) if packed[:1] == _DEFLATED else packed[1:]
-        except (zlib.error, TypeError):
-            data = b"?"
-        if not isinstance(data, bytes) or _key(data) != key:
-            raise StoreError(f"Object {name} in {self.path} is damaged. Restore it from a backup.")
-        return data
+        return self._rebuild(name).content
+
+    def _rebuild(self, name: str) -> _Chain:
+        key: bytes | None = bytes.fromhex(name)
+        pieces: list[bytes] = []
+        while key and len(pieces) <= _LONGEST_CHAIN:
+            row = self._unwritten.get(key)
+            rows = [row] if row else self.query("SELECT base, data FROM objects WHERE id = ?", key)
+            if not rows:
+                raise StoreError(
+                    f"A snapshot is missing from {self.path}, which was removed or replaced since. "
+                    "Put the old file back, if you have it."
+                )
+            key, packed = rows[0]
+            pieces.append(packed)
+        with suppress(zlib.error, struct.error, TypeError):
+            whole, *changes = map(unpack, reversed(pieces))
+            content = bytearray(whole)
+            for change in changes:
+                apply_difference(content, change)
+            if _key(data := bytes(content)).hex() == name:
+                return _Chain(data, len(changes), sum(len(c) + _ROW_BYTES for c in changes))
+        raise StoreError(f"Object {name} in {self.path} is damaged. Restore it from a backup.")
 
     def pin(self, owner: str, *roots: str, head_of: str | None = None) -> None:
         """With `head_of`, the last root is also what the owner last saw in that folder."""
@@ -177,12 +208,3 @@ class Objects:
 
 def _key(data: bytes) -> bytes:
     return hashlib.sha256(data).digest()[:ID_BYTES]
-
-
-def _pack(data: bytes) -> bytes:
-    if len(data) > 8 * _SAMPLE_BYTES:  # deflating what is compressed already is slow, and useless
-        sample = data[len(data) // 2 :][:_SAMPLE_BYTES]
-        if len(zlib.compress(sample, 1)) > 0.97 * _SAMPLE_BYTES:
-            return _RAW + data
-    deflated = zlib.compress(data, 1)
-    return _DEFLATED + deflated if len(deflated) < len(data) else _RAW + data

@@ -248,7 +248,9 @@ class Scanner:
                 chunks = iter(partial(file.read, CHUNK_BYTES), b"")
                 # A file that is still being written must not keep the snapshot going.
                 most = kinds.LARGEST_FILE // CHUNK_BYTES
-                return kinds.store(self._objects, mode, islice(chunks, most))
+                return kinds.store(
+                    self._objects, mode, islice(chunks, most), self.entries.get(path)
+                )
         except (FileNotFoundError, NotADirectoryError):
             return None
         except OSError:

@@ -66,9 +66,13 @@ def record(rx, server):
 def record_snapshots(rx, server):
     (rx.workspace / "kept.txt").write_text("old\n")
     (rx.workspace / "long.bin").write_bytes(bytes(2**20 + 1))
-    for number in range(60):
+    (rx.workspace / "grown").write_text("a line\n" * 500)
+    for number in range(59):
         (rx.workspace / f"{number}.txt").touch()
-    change = call("exec", command="echo new > kept.txt; rm long.bin; mkdir d; ln -s kept.txt link")
+    change = call(
+        "exec",
+        command="echo new > kept.txt; rm long.bin; echo >> grown; mkdir d; ln -s kept.txt link",
+    )
     server.script(call("exec", command="touch wrong"), done("No.", success=False), change, done())
     rx("change the files", "--id", "changed", "--attempts", 2, expect=0)
     rx("undo", expect=0)

@@ -53,6 +53,7 @@ def test_snapshots_still_give_their_files(rx, tmp_path, version):
     folder = tmp_path / "fork"
     rx("fork", "changed", "--at", 3, "--id", "new", "-C", folder, expect=0)
     assert (folder / "link").read_text() == "new\n"
+    assert (folder / "grown").read_text() == "a line\n" * 500 + "\n"
     rx("undo", "changed", "-C", folder, expect=0)
     assert len(list(folder.iterdir())) == 62
     assert (folder / "long.bin").read_bytes() == bytes(2**20 + 1)

@@ -50,6 +50,22 @@ def test_every_steps_exact_tree_comes_back(ask, tmp_path, workspace, seed, watch
     assert list(tree_of(tmp_path / "outside")) == ["kept"]
 
 
+def test_every_version_of_a_file_reads_back(tmp_path):
+    random, versions = Random(0), {}
+    with closing(Objects(tmp_path)) as objects:
+        data, name = bytearray(random.choices(b"ab", k=3000)), None
+        for _ in range(400):
+            at = random.choice([0, len(data), random.randrange(len(data))])
+            data[at : at + random.choice([0, 1, 20])] = random.choices(
+                b"ab", k=random.choice([0, 1, 20])
+            )
+            name = objects.put(bytes(data), like=name)
+            versions[name] = bytes(data)
+        objects.pin("g-0")
+        assert objects.query("SELECT count(base) FROM objects")[0][0] > 200
+        assert {name: objects.get(name) for name in versions} == versions
+
+
 def as_git_sees_it(tree):
     files = {path: (int(mode, 8), content) for path, (mode, content) in tree.items()}
     return {p: (m >> 12, m & 0o100, c) for p, (m, c) in files.items() if c is not None}

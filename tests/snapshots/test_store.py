@@ -48,3 +48,16 @@ def test_gc_beside_a_goal_takes_nothing_that_it_needs(rx, run, server, workspace
     for step in (3, 8, 0):
         rx("undo", "--to", step, expect=0)
         assert sorted(os.listdir(workspace)) == [f"f{n}" for n in range(max(step - 2, 0), step)]
+
+
+def test_edits_to_a_long_file_cost_their_own_size_and_outlive_their_base(rx, run, workspace):
+    text = Random(0).randbytes(100_000).hex() + "\n"
+    put(workspace, {"log": text})
+    run("echo 0 >> log", id="first")
+    whole = stored_bytes(rx)
+    run(*(f"echo {n} >> log" for n in range(1, 9)), "sed -i 1s/^./x/ log", id="second")
+    assert stored_bytes(rx) - whole < 9 * 200
+    rx("rm", "first", expect=0)
+    rx("gc", expect=0)
+    rx("undo", "second", "--to", 2, expect=0)
+    assert (workspace / "log").read_text() == text + "0\n1\n2\n"
