@@ -113,16 +113,31 @@ class SnapshottedTools:
     def _defer(self, kind: str, **data: object) -> None:
         self._journal.defer(ev.MAIN, ev.Other(kind, data))
 
-    def sum_up(self) -> Sequence[ev.Payload]:
+    def sum_up(self, passed_check: str | None) -> Sequence[ev.Payload]:
         """What to log before the goal stops. Nothing here may keep it from stopping."""
         with suppress(RxError, Interrupted):
             if spans := self._timeline.between(0):
-                return [
-                    ev.Other(tl.CHANGED, self._snapshots.ask("changes", spans=spans, most=NAMED))
-                ]
+                found = self._snapshots.ask(
+                    "changes", spans=spans, most=None if passed_check else NAMED
+                )
+                changed = ev.Other(tl.CHANGED, found | {"files": found["files"][:NAMED]})
+                return [changed, *_doubts(passed_check, found["files"])]
             if not self._timeline.spans and (root := self._snapshots.ask("latest")["root"]):
                 return [ev.Other(tl.SNAPSHOTTED, {"before": root, "after": root})]
         return ()
+
+
+def _doubts(passed_check: str | None, changed: list[ev.Json]) -> list[ev.Payload]:
+    if not (passed_check and changed):
+        return []
+    from rx.advisers.tampering import parts_of_the_check
+
+    if not (files := parts_of_the_check(passed_check, changed)):
+        return []
+    more = f" and {len(files) - 3} more" * (len(files) > 3)
+    names = ", ".join(files[:3]) + more
+    text = f"the goal changed {names}, which the check runs; --protect forbids that"
+    return [ev.Other(tl.CHECK_TOUCHED, {"files": files[:NAMED], "warning": text})]
 
 
 def make_copy(snapshots: Snapshots, say: Callable[[str], None], **how: Any) -> ev.Json:

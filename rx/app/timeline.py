@@ -8,6 +8,7 @@ from rx.core.runs import ATTEMPT_STARTED, is_step
 SNAPSHOTTED, UNWATCHED = "workspace.snapshotted", "workspace.unwatched"
 RESTORING, RESTORED = "workspace.restoring", "workspace.restored"
 COPIED, CHANGED, FORKED = "workspace.copied", "workspace.changed", "goal.forked"
+CHECK_TOUCHED = "check.touched"
 UNDO = "undo"
 
 

@@ -60,20 +60,21 @@ class Work:
             self._tools.configure(restores=timeline.restores)
 
     def _close(self, outcome: ev.RunStopped, taken: Sequence[int]) -> None:
-        failed = self._runner.state
+        state = self._runner.state
         # Main's stop would end the goal, so it has to wait for the last attempt's.
-        entries: list[tuple[str, ev.Payload]] = [(failed.run, outcome)] * (failed.run != ev.MAIN)
-        if not self._may_try_again(failed, outcome):
-            summary = self._tracked.sum_up() if self._tracked else ()
+        entries: list[tuple[str, ev.Payload]] = [(state.run, outcome)] * (state.run != ev.MAIN)
+        if not self._may_try_again(state, outcome):
+            passed = state.settings.check if state.settings and outcome.verified else None
+            summary = self._tracked.sum_up(passed) if self._tracked else ()
             entries += [(ev.MAIN, event) for event in (*summary, outcome)]
             self._journal.append_across(entries, taken=taken, closing=True)
             return
         from rx.app.attempts import open_attempt
 
         number, log = self._timeline.attempt + 1, self._wiring.read_log()
-        state, opening = open_attempt(failed, outcome, number, log)
-        self._journal.append_across([*entries, *((state.run, e) for e in opening)], taken=taken)
-        self._next_attempt = state
+        fresh, opening = open_attempt(state, outcome, number, log)
+        self._journal.append_across([*entries, *((fresh.run, e) for e in opening)], taken=taken)
+        self._next_attempt = fresh
 
     def _may_try_again(self, state: State, outcome: ev.RunStopped) -> bool:
         allowed = (state.settings and state.settings.options.get("attempts")) or 1

@@ -258,7 +258,8 @@ def outcome_line(stop: ev.RunStopped, view: View, is_answer: bool) -> str:
     facts = [formats.count(tally.steps, "step"), formats.tokens(tally)]
     facts.append(formats.duration(tally.seconds))
     rest = "".join(marks["dot"] + fact for fact in facts)
-    return out.paint(f"{mark} {words}".strip(), style) + out.paint(rest, "dim")
+    doubt = out.paint(f"; but {view.doubt}" * bool(view.doubt), "yellow")
+    return out.paint(f"{mark} {words}".strip(), style) + out.paint(rest, "dim") + doubt
 
 
 def model_name(spec: ev.Json) -> str:

@@ -7,6 +7,7 @@ from rx.app.attendant import Question
 from rx.app.options import flag_of
 from rx.app.record import near_workspace
 from rx.app.tally import Tally
+from rx.app.timeline import CHECK_TOUCHED
 from rx.cli.output import formats
 from rx.cli.output.screen import complain, err, out, say
 from rx.core import events as ev
@@ -23,6 +24,7 @@ class View:
     def __init__(self) -> None:
         self.tally = Tally()
         self.goal = ""
+        self.doubt = ""  # about the check that has passed
         self._settings: ev.Json = {}
         self._latest: dict[str, ev.Event] = {}
 
@@ -33,6 +35,8 @@ class View:
             return
         if event.type == ev.RunConfigured.type:
             self._settings = {**event.data.get("options", {}), "max_steps": event.data["max_steps"]}
+        elif event.type in (CHECK_TOUCHED, ev.GoalResumed.type):
+            self.doubt = event.data.get("warning", "")
         self._latest[event.type] = event
 
     def show(self, event: ev.Event) -> None:
@@ -104,6 +108,8 @@ class QuietView(View):
             out.line(out.paint(stop.summary))
         elif stop.reason not in ("model_error", "waiting"):
             complain(stop.summary)
+        if self.doubt:
+            self.say(f"The check passed, but {self.doubt}.")
         return super().conclude(stop)
 
 
