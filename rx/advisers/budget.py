@@ -1,10 +1,11 @@
 """Stops a goal whose tokens, money or time are spent."""
 
 from collections.abc import Callable, Sequence
+from typing import cast
 
 from rx.advisers.context.gauge import Estimator
 from rx.advisers.context.tokens import as_json, of_text
-from rx.core.events import Event, Json, ModelReplied, Payload, StopRequested, Usage
+from rx.core.events import Event, Json, ModelFailed, ModelReplied, Payload, StopRequested, Usage
 from rx.core.runs import Runs
 from rx.core.state import State
 
@@ -32,8 +33,11 @@ class Budget:
     def add(self, event: Event) -> None:
         if not (self._limits.get("max_total_tokens") or self._limits.get("max_cost")):
             return
-        if isinstance(payload := event.payload, ModelReplied):
-            usage = self._usage(payload, self._runs.state_of(event.run))
+        payload = event.payload
+        if isinstance(payload, ModelReplied | ModelFailed) and payload.usage:
+            usage = cast(Usage, payload.usage)
+            if isinstance(payload, ModelReplied):
+                usage = self._usage(payload, self._runs.state_of(event.run))
             self.tokens += (usage["input_tokens"] or 0) + (usage["output_tokens"] or 0)
             if self._limits.get("max_cost"):
                 cost = self._price(payload.provider, payload.model, usage)

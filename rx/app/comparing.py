@@ -2,7 +2,7 @@
 
 from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from rx.app.config.layers import load_config
 from rx.app.home import Home
@@ -51,10 +51,11 @@ def _machine(record: GoalRecord) -> tuple[str, ...]:
 def _side(home: Home, goal: str) -> Side:
     record, steps, replies = GoalRecord(), [], []
     for event in record.absorb(home.store.read(goal)):
-        if isinstance(reply := event.payload, ev.ModelReplied):
-            replies.append((reply.provider, reply.model, reply.usage))
-            if is_step(event):
-                steps.append(Step(reply.text, [(c["name"], c["args"]) for c in reply.calls]))
+        reply = event.payload
+        if isinstance(reply, ev.ModelReplied | ev.ModelFailed) and reply.usage:
+            replies.append((reply.provider, reply.model, cast(ev.Usage, reply.usage)))
+        if isinstance(reply, ev.ModelReplied) and is_step(event):
+            steps.append(Step(reply.text, [(c["name"], c["args"]) for c in reply.calls]))
     prices = load_config(Path(record.settings.options["workspace"]), lambda text: None).prices
     tally, stop, summary = record.tally, record.state.stopped, home.get(goal)
     costs = [None] if tally.replies_without_usage else [cost_of(*r, prices) for r in replies]

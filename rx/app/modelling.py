@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from rx.app import settings as configure
-from rx.app.config.layers import AUTO, with_password
+from rx.app.config.layers import AUTO, as_of_today
 from rx.app.guarding import GuardedModel
 from rx.app.options import Options
 from rx.app.wiring import Wiring
@@ -39,10 +39,10 @@ def open_models(
         from rx.models.connect import open_model
 
         chosen = ModelChoice(*choice, options.context_window, options.effort)
-        recorded = with_password(settings.model, wiring.config) if settings.model else None
+        recorded = as_of_today(settings.model, wiring.config) if settings.model else None
         opened = open_model(chosen, recorded=recorded, say=wiring.say)
         connection = stack.enter_context(opened)
-    limit_waits(connection, settings.options.get("max_time"), wiring.record.tally)
+    limit_waits(connection.retries, settings.options.get("max_time"), wiring.record.tally)
     return Models(
         configure.with_model(settings, connection.spec),
         GuardedModel(connection.model, wiring.masker),

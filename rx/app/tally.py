@@ -24,12 +24,13 @@ class Tally:
     def add(self, event: Event) -> None:
         if event.type.startswith(("workspace.", FORKED)):
             return  # it may come long after the goal has stopped
-        if event.type == "model.replied":
+        if event.type in ("model.replied", "model.failed"):
             usage = event.data.get("usage") or {}
-            self.steps += is_step(event)
-            self.replies += 1
             self.input_tokens += usage.get("input_tokens") or 0
             self.output_tokens += usage.get("output_tokens") or 0
+        if event.type == "model.replied":
+            self.steps += is_step(event)
+            self.replies += 1
             self.replies_without_usage += usage.get("input_tokens") is None
         elif event.type == "tool.finished":
             changed = event.data.get("details", {}).get("guarded_files_changed", ())

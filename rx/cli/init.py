@@ -8,7 +8,7 @@ import click
 
 from rx.app.options import VARIABLES, text
 from rx.app.setup.advice import Advice, Machine, advise, look_at_machine
-from rx.app.setup.initialising import Plan, check_choice, open_config, plan_config
+from rx.app.setup.initialising import Plan, check_choice, check_spelling, open_config, plan_config
 from rx.app.setup.sources import unused_keys
 from rx.cli.arguments import json_option, read_with
 from rx.cli.output.formats import count
@@ -40,6 +40,7 @@ def init(model: str | None, base_url: str | None, dry_run: bool, as_json: bool) 
     config, chosen = open_config(), ModelChoice(model and model.strip(), base_url)
     check_choice(chosen)
     machine = look_at_machine()
+    check_spelling(chosen, config, machine)
     advice = advise(machine)
     plan = plan_config(config, advice, chosen)
     changed, is_new = plan.text != config.text, not config.path.exists()

@@ -97,6 +97,11 @@ def is_usual(provider: Provider, address: Address) -> bool:
     return any(address.public == usual.public for usual in usual_addresses(provider))
 
 
+def follows_config(provider: Provider, url: str | None) -> bool:
+    """Whether a configured provider is at its table's address, and so moves with the table."""
+    return bool(provider.like and url and is_usual(provider, parse_address(url)))
+
+
 def _ollama_address(text: str) -> Address:
     if "://" not in text:
         host, slash, path = text.partition("/")

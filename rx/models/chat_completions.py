@@ -6,7 +6,7 @@ from typing import Any
 from rx.core.events import Json
 from rx.models.assembly import CallAssembler
 from rx.models.draft import Draft, refuse_too_many
-from rx.models.failures import Failure, from_error
+from rx.models.failures import Failure, from_error, full_window
 from rx.models.proposals import propose
 from rx.models.spec import Spec, provider_of
 from rx.models.streams import json_events
@@ -24,7 +24,7 @@ from rx.models.wire import (
     with_images_last,
 )
 
-_CUT_OFF = ("length", "max_tokens", "model_length")
+_CUT_OFF = ("length", "max_tokens")
 _REFUSED = ("content_filter", "refusal", "safety")
 _BROKEN = ("abort", "error", "malformed_function_call", "insufficient_system_resource")
 
@@ -98,6 +98,8 @@ class ChatCompletions:
             raise Failure("refusal", f"the reply was withheld ({finish}) {draft.text}")
         if not finish or finish in _BROKEN:
             raise Failure("stream", f"the reply ended early ({finish or 'no finish reason'})")
+        if finish == "model_length":
+            raise full_window(finish)
         draft.cut_off = finish in _CUT_OFF
         if details:
             draft.blocks.append({"type": "reasoning_details", "details": details})

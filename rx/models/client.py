@@ -11,7 +11,7 @@ from rx.models import envelope
 from rx.models.draft import Draft, Rambling, refuse_too_many
 from rx.models.endpoint import Endpoint
 from rx.models.explain import cause, explain
-from rx.models.failures import Failure, blaming_images
+from rx.models.failures import Failure, blaming_images, full_window
 from rx.models.proposals import calls_in_text
 from rx.models.retry import RetryPolicy
 from rx.models.spec import Spec
@@ -20,6 +20,9 @@ from rx.models.values import why_unloggable
 from rx.models.wire import output_limit
 
 HOSTED_SILENCE_S = 600.0
+# A reply that is cut off within a quarter of these, or of a lower limit, has met no output limit.
+_LOW_LIMIT, _LOW_UNKNOWN_LIMIT = 1024, 256
+_LARGE_PROMPT, _SMALL_PROMPT = 4096, 1536
 WhyDead = Callable[[], str | None]
 
 
@@ -35,6 +38,7 @@ class HttpModel:
         self._endpoint, self._why_dead, self.retries = endpoint, why_dead, RetryPolicy()
         self._transcript: Transcript | None = None
         self._wait_s: float | None = None
+        self._was_cut_short = False
         self._say, self._said = say, set[str]()
 
     def reply(self, request: Request, on_delta: OnDelta) -> ModelReplied | ModelFailed:
@@ -52,7 +56,7 @@ class HttpModel:
         except Failure as failure:
             name = transcript.spec.name
             blamed = blaming_images(failure, name) if transcript.has_images else failure
-            return self._failed(transcript, blamed, started)
+            return self._failed(transcript, blamed, draft.usage, started)
         if replied.text and draft.text_shown_as != "text":
             on_delta("text", replied.text)
         self.retries.succeeded()
@@ -80,10 +84,24 @@ class HttpModel:
                 transcript.wire.read(chunks, draft, tools)
         except Rambling:
             draft.cut_off = True
+            return
         # Over Responses, llama-server and Ollama call a reply complete whatever has ended it.
         draft.cut_off |= transcript.spec.self_hosted and _used_up(transcript.spec, draft.usage)
+        self._notice_a_full_window(transcript.spec, draft)
 
-    def _failed(self, transcript: Transcript, failure: Failure, started: float) -> ModelFailed:
+    def _notice_a_full_window(self, spec: Spec, draft: Draft) -> None:
+        """Some servers take a prompt that leaves no room, and end the reply as at its limit."""
+        read, written = draft.usage["input_tokens"] or 0, draft.usage["output_tokens"]
+        limit = min(output_limit(spec) or _LOW_UNKNOWN_LIMIT, _LOW_LIMIT)
+        is_short = draft.cut_off and written is not None and written < limit // 4
+        large = _SMALL_PROMPT if self._was_cut_short else _LARGE_PROMPT
+        self._was_cut_short = is_short
+        if is_short and read >= min(large, 0.9 * (spec.context_window or 2 * large)):
+            raise full_window(f"at token {written}")
+
+    def _failed(
+        self, transcript: Transcript, failure: Failure, usage: Usage, started: float
+    ) -> ModelFailed:
         spec, duration_ms = transcript.spec, _ms(time.monotonic() - started)
         if self._why_dead and (death := self._why_dead()):
             return ModelFailed(spec.provider, spec.name, duration_ms, death, "engine", True)
@@ -99,6 +117,7 @@ class HttpModel:
             failure.kind,
             retryable=failure.transient,
             retry_in_s=self._wait_s,
+            usage=dict(usage) if any(usage.values()) else None,
         )
 
 

@@ -10,17 +10,18 @@ from rx.core.errors import ModelUnavailable, UsageError
 from rx.core.events import Json
 from rx.core.ports import Adviser, Model
 from rx.core.prompt import Request
-from rx.models.addresses import Address, is_usual, parse_address
+from rx.models.addresses import Address, follows_config, parse_address
 from rx.models.choice import ModelChoice
 from rx.models.client import HttpModel
 from rx.models.discovery import usable_ollama_models
-from rx.models.endpoint import Endpoint, key_in
+from rx.models.endpoint import Endpoint, require_key
 from rx.models.explain import explain
 from rx.models.facts import Facts
 from rx.models.fallback import Concessions
 from rx.models.probes import Prober
 from rx.models.providers import CLOUD_WIRES, COMPATIBLE, EMBEDDED, OLLAMA, provider_named
 from rx.models.resolve import Target, resolve
+from rx.models.retry import RetryPolicy
 from rx.models.spec import Spec, provider_of, spec_of
 from rx.models.transcript import Transcript
 
@@ -37,6 +38,7 @@ class Connection(NamedTuple):
     spec: Json
     model: Model
     advisers: Sequence[Adviser]
+    retries: RetryPolicy
 
 
 class _Keeper(contextlib.ExitStack):
@@ -90,7 +92,8 @@ def open_model(
             spec, model = _open_server(target, target.address, choice, before, say, stack)
         else:
             spec, model = _open_embedded(target, choice, before, say, stack)
-        yield Connection(spec.as_json(), model, (Concessions(),))
+        spec = spec._replace(follows_config=follows_config(target.provider, spec.base_url))
+        yield Connection(spec.as_json(), model, (Concessions(),), model.retries)
 
 
 def _validate(choice: ModelChoice) -> None:
@@ -111,10 +114,8 @@ def _open_server(
     before: Spec | None,
     say: Say,
     stack: contextlib.ExitStack,
-) -> tuple[Spec, Model]:
-    provider, key = target.provider, key_in(target.key_env)
-    if provider.hosted and target.key_env and not key and is_usual(provider, address):
-        raise UsageError(f"{provider.name} needs a key. Set {target.key_env}.")
+) -> tuple[Spec, HttpModel]:
+    provider, key = target.provider, require_key(target.provider, address, target.key_env)
     endpoint = stack.enter_context(Endpoint(address, key, provider))
     prober = Prober(endpoint, say)
     spec = Spec(
@@ -159,7 +160,7 @@ def _served_name(spec: Spec, usual: str | None, prober: Prober, endpoint: Endpoi
 
 def _open_embedded(
     target: Target, choice: ModelChoice, before: Spec | None, say: Say, stack: contextlib.ExitStack
-) -> tuple[Spec, Model]:
+) -> tuple[Spec, HttpModel]:
     from rx.models.embedded import fetch
 
     local = fetch.obtain(target.name, say)

@@ -19,7 +19,7 @@ _MAX_OFFERS_A_SERVER = 5
 class Server(NamedTuple):
     provider: Provider
     address: Address
-    models: Sequence[str]  # the likeliest first; none while the server loads
+    models: Sequence[str]  # the likeliest first; none while it loads, or in an empty Ollama
 
 
 class Offer(NamedTuple):
@@ -73,7 +73,7 @@ def running_servers(
     answers: dict[Address, Server | None] = {}
 
     def look(address: Address) -> None:
-        answers[address] = _identify(address)
+        answers[address] = identify(address)
 
     threads = [threading.Thread(target=look, args=(a,), daemon=True) for a in addresses]
     for thread in threads:
@@ -82,12 +82,13 @@ def running_servers(
     for thread in threads:
         thread.join(max(0.0, deadline - time.monotonic()))
     servers = [server for address in addresses if (server := answers.get(address))]
-    if say and servers and not any(server.models for server in servers):
-        servers = list(filter(None, [_identify(servers[0].address, say)]))
+    loading = [server for server in servers if server.provider.name != OLLAMA]
+    if say and loading and not any(server.models for server in servers):
+        servers = list(filter(None, [identify(loading[0].address, say)]))
     return [server for server in servers if server.models and only in (None, server.provider)]
 
 
-def _identify(address: Address, say: Callable[[str], None] | None = None) -> Server | None:
+def identify(address: Address, say: Callable[[str], None] | None = None) -> Server | None:
     address = address if address.path else address._replace(path="/v1")
     try:
         endpoint = Endpoint(address)
@@ -96,9 +97,8 @@ def _identify(address: Address, say: Callable[[str], None] | None = None) -> Ser
     with endpoint:
         prober = Prober(endpoint, say, TIMEOUT_S)
         if prober.is_ollama():
-            names = usable_ollama_models(prober)
             ollama = PROVIDERS.get(OLLAMA)
-            return Server(ollama, address_for(ollama, address), names) if names else None
+            return Server(ollama, address_for(ollama, address), usable_ollama_models(prober))
         listed = prober.models()
         if not (listed or prober.loading):
             return None

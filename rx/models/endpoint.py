@@ -13,7 +13,7 @@ from rx import __version__
 from rx.core.errors import UsageError
 from rx.core.events import Json
 from rx.host.environment import provider_keys
-from rx.models.addresses import Address
+from rx.models.addresses import Address, is_usual
 from rx.models.failures import Failure, from_response
 from rx.models.network import httpx, open_transport
 from rx.models.providers import COMPATIBLE, Provider, provider_named
@@ -32,6 +32,17 @@ def key_in(variable: str | None) -> str | None:
     if not (key.isascii() and key.isprintable()):
         raise UsageError(f"{variable} holds characters that no key has. Set it again.")
     return key or None
+
+
+class MissingKey(UsageError): ...
+
+
+def require_key(provider: Provider, address: Address, variable: str | None) -> str | None:
+    """Only a cloud at its own address is known to need one."""
+    key = key_in(variable)
+    if provider.hosted and variable and not key and is_usual(provider, address):
+        raise MissingKey(f"{provider.name} needs a key. Set {variable}.")
+    return key
 
 
 class Stream:

@@ -1,5 +1,6 @@
 """A failure in two lines for a person: the cause, then the next step."""
 
+from rx.models.addresses import follows_config
 from rx.models.endpoint import Endpoint
 from rx.models.failures import Failure, presentable
 from rx.models.providers import COMPATIBLE, EMBEDDED, LLAMACPP, LMSTUDIO, OLLAMA
@@ -39,10 +40,13 @@ def next_step(failure: Failure, spec: Spec) -> str:
             return f"Set a valid key in {spec.key_env}."
         case "auth" if provider.like and not provider.key_env:
             return f"Name its key's variable as `key_env` under [providers.{provider.name}]."
-        case "auth" if provider.key_env not in (None, "RX_API_KEY"):
-            return f"To send {provider.key_env} there, add -m {spec.provider}:{spec.name}."
+        case "auth" if provider.has_own_key:
+            flags = f"-m {spec.provider}:{spec.name} --base-url {spec.base_url}"
+            return f"To send {provider.key_env} there, add {flags}."
         case "auth":
             return "Set the key in RX_API_KEY, and name the server with --base-url."
+        case "connection" if provider.like and not follows_config(provider, spec.base_url):
+            return "Start the server, or correct --base-url."
         case "connection":
             return provider.start_hint
         case "not_found" if provider.kind == OLLAMA:

@@ -58,6 +58,7 @@ _WINDOW_FIELDS = (
 
 def of_family(name: str) -> Facts:
     bare = name.rpartition("/")[2].lower()
+    bare = re.sub(r"^ft:([^:]*).*", r"\1", bare)  # a fine-tuned model is of its base's family
     return next((facts for start, facts in _FAMILIES.items() if re.match(start, bare)), Facts())
 
 

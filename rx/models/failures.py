@@ -95,13 +95,19 @@ def from_error(document: Any, status: int = 200) -> Failure:
 
 
 def blaming_images(failure: Failure, model: str) -> Failure:
-    """For a request that held images: they are the cause if the server's message is about them."""
+    """For a request that held images: whether they are the cause."""
     may_be = failure.kind in ("bad_request", "not_found", "server")
     # A model's name may hold such a word too.
     message = re.sub(rf"\b{re.escape(model)}\b", "", failure.message)
-    if may_be and re.search(_IMAGE, message):
+    # Images are nearly all of a request's bytes, and few of its tokens.
+    too_many_bytes = failure.status == 413 and not re.search(_OVERFLOW, message.lower())
+    if too_many_bytes or (may_be and re.search(_IMAGE, message)):
         return Failure("image", failure.message, failure.status)
     return failure
+
+
+def full_window(sign: str) -> Failure:
+    return Failure("overflow", f"the window is full, so the reply was cut off ({sign})")
 
 
 def _implied(error: Mapping[str, Any]) -> int:

@@ -25,6 +25,8 @@ class Concessions:
                 return (_changed(settings, refused_images=[*spec.refused_images, *suspects]),)
             case "signature" if any(m.role == "assistant" and m.blocks for m in history.messages()):
                 return (ContextCompacted(drop_blocks=True),)
+            case "signature" if spec.can_think:  # none was sent, so asking for it is the fault
+                return (_changed(settings, can_think=False),)
         return ()
 
 

@@ -84,10 +84,10 @@ class Gemini:
         finish, detail = "", ""
         try:
             for event in json_events(chunks, whole="candidates"):
-                if blocked := as_object(event.get("promptFeedback")).get("blockReason"):
-                    raise Failure("refusal", f"the prompt was blocked ({blocked})")
                 if usage := as_object(event.get("usageMetadata")):
                     _take_usage(usage, draft)
+                if blocked := as_object(event.get("promptFeedback")).get("blockReason"):
+                    raise Failure("refusal", f"the prompt was blocked ({blocked})")
                 for candidate in as_objects(event.get("candidates"))[:1]:
                     for part in as_objects(as_object(candidate.get("content")).get("parts")):
                         _take_part(part, draft)

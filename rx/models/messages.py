@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from rx.core.events import Json
 from rx.models.draft import Draft
-from rx.models.failures import Failure
+from rx.models.failures import Failure, full_window
 from rx.models.layout import call_part, laid_out, text_part, thought_part
 from rx.models.proposals import propose
 from rx.models.spec import Spec
@@ -16,7 +16,6 @@ from rx.models.wire import Input, Preamble, WireCall, output_limit, temperature,
 _CACHED = {"cache_control": {"type": "ephemeral"}}
 _LEAST_BUDGET = 1024
 _THOUGHTS = ("thinking", "redacted_thinking")
-_CUT_OFF = ("max_tokens", "model_context_window_exceeded")
 _STREAMED_FIELDS = {
     "text_delta": "text",
     "thinking_delta": "thinking",
@@ -147,13 +146,6 @@ def _started(start: Json, draft: Draft) -> _Block:
 
 
 def _finish(ending: Json, usage: Json, blocks: Iterable[_Block], draft: Draft) -> None:
-    stop = as_text(ending.get("stop_reason"))
-    if stop == "refusal":
-        why = as_text(as_object(ending.get("stop_details")).get("explanation"))
-        raise Failure("refusal", f"the reply was withheld (refusal) {why or draft.text}")
-    if stop in ("", "schema_enforcement_failed"):
-        raise Failure("stream", f"the reply ended early ({stop or 'no finish reason'})")
-    draft.cut_off = stop in _CUT_OFF
     fresh = as_count(usage.get("input_tokens"))
     cached = as_count(usage.get("cache_read_input_tokens")) or 0
     stored = as_count(usage.get("cache_creation_input_tokens")) or 0
@@ -164,6 +156,15 @@ def _finish(ending: Json, usage: Json, blocks: Iterable[_Block], draft: Draft) -
         cache_write_tokens=stored,
         reasoning_tokens=as_object(usage.get("output_tokens_details")).get("thinking_tokens"),
     )
+    stop = as_text(ending.get("stop_reason"))
+    if stop == "refusal":
+        why = as_text(as_object(ending.get("stop_details")).get("explanation"))
+        raise Failure("refusal", f"the reply was withheld (refusal) {why or draft.text}")
+    if stop in ("", "schema_enforcement_failed"):
+        raise Failure("stream", f"the reply ended early ({stop or 'no finish reason'})")
+    if stop == "model_context_window_exceeded":
+        raise full_window(stop)
+    draft.cut_off = stop == "max_tokens"
     _take_blocks([block.whole() for block in blocks], draft)
 
 

@@ -2,12 +2,12 @@
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 from urllib.parse import quote
 
 from rx.core.events import Json
-from rx.models.addresses import is_usual
+from rx.models.addresses import Address, is_usual
 from rx.models.endpoint import Endpoint
 from rx.models.facts import Facts, completed, of_family, of_listing
 from rx.models.failures import Failure
@@ -21,11 +21,13 @@ from rx.models.providers import (
     Provider,
     provider_named,
 )
-from rx.models.values import as_count, as_object, as_objects, as_text
+from rx.models.values import as_count, as_object, as_objects, as_text, scrub
 
 TIMEOUT_S = 3.0
 LOADING_POLL_S, MAX_LOADING_S = 0.25, 600.0
 _UNCONFIGURED_WINDOW = 4096  # of Ollama and LM Studio, on a machine with little memory
+_MAX_PAGES = 50
+_PAGE_SIZES = {"messages": ("limit=1000",), "gemini": ("pageSize=1000",)}
 NOT_FOR_CHAT = r"(?i)embed|rerank|whisper|(^|[-/])tts|dall-e|moderation"
 
 
@@ -64,8 +66,7 @@ class Prober:
         entries = self._entries()
         entries.sort(key=lambda entry: as_object(entry.get("status")).get("value") != "loaded")
         listed = [
-            Listed(_name(e.get("id")), as_text(e.get("owned_by")), of_listing(e).window)
-            for e in entries
+            Listed(e["id"], as_text(e.get("owned_by")), of_listing(e).window) for e in entries
         ]
         named = [model for model in listed if model.name]
         return sorted(named, key=lambda model: bool(re.search(NOT_FOR_CHAT, model.name)))
@@ -132,16 +133,11 @@ class Prober:
         return facts
 
     def _entries(self) -> list[Json]:
-        wire = self._endpoint.provider.wire
-        if wire != "gemini":
-            query = ["limit=1000"] if wire == "messages" else []
-            return as_objects(self._ask(self._base.url("/models", *query)).get("data"))
-        listed = as_objects(self._ask(self._base.url("/models", "pageSize=1000")).get("models"))
-        return [
-            entry | {"id": as_text(entry.get("name")).removeprefix("models/")}
-            for entry in listed
-            if "generateContent" in str(entry.get("supportedGenerationMethods", "generateContent"))
-        ]
+        try:
+            entries = entries_of(self._base, self._endpoint.provider, self._ask)
+            return list(filter(can_generate, entries))
+        except Failure:
+            return []
 
     def _listed_facts(self, name: str) -> Facts:
         return of_listing(next((e for e in self._entries() if e.get("id") == name), {}))
@@ -213,6 +209,32 @@ class Prober:
         except Failure as failure:
             self.failure = failure
             return {}
+
+
+def entries_of(base: Address, provider: Provider, ask: Callable[[str], Json]) -> Iterator[Json]:
+    """OpenAI's listing, and Anthropic's and Gemini's, which come in pages. Each has an `id`."""
+    queries: list[tuple[str, ...]] = [()]
+    while len(queries) <= _MAX_PAGES:
+        page = ask(base.url("/models", *_PAGE_SIZES.get(provider.wire, ()), *queries[-1]))
+        if not page.keys() & {"data", "models"}:
+            raise Failure("not_api", "its answer is no list of models")
+        for entry in as_objects(page.get("data", page.get("models"))):
+            name = as_text(entry.get("id")) or as_text(entry.get("name")).removeprefix("models/")
+            yield entry | {"id": _name(name)}
+        if token := scrub(as_text(page.get("nextPageToken"))):
+            query = (f"pageToken={quote(token, safe='')}",)
+        elif page.get("has_more") and (token := scrub(as_text(page.get("last_id")))):
+            query = (f"after_id={quote(token, safe='')}",)
+        else:
+            return
+        if query in queries:
+            return
+        queries.append(query)
+
+
+def can_generate(entry: Json) -> bool:
+    methods = entry.get("supportedGenerationMethods")
+    return not isinstance(methods, list) or "generateContent" in methods
 
 
 def _name(value: object) -> str:

@@ -9,6 +9,7 @@ COMPATIBLE, EMBEDDED, OLLAMA, LLAMACPP = "compatible", "local", "ollama", "llama
 LMSTUDIO = "lmstudio"
 # Each is the name of a module beside this one.
 WireName = Literal["chat_completions", "ollama", "responses", "messages", "gemini"]
+ANY_SERVERS_KEY = "RX_API_KEY"
 CLOUD_WIRES = ("responses", "messages", "gemini")
 
 
@@ -31,7 +32,7 @@ class Provider(NamedTuple):
     name: str
     wire: WireName = "chat_completions"
     addresses: tuple[str, ...] = ()
-    key_env: str | None = "RX_API_KEY"
+    key_env: str | None = ANY_SERVERS_KEY
     default_model: str | None = None  # None: ask the server
     hosted: bool = False
     start_hint: str = "Start the server, or correct --base-url."
@@ -45,6 +46,11 @@ class Provider(NamedTuple):
     def kind(self) -> str:
         """Which server software it is, whatever the user has called it."""
         return self.like or self.name
+
+    @property
+    def has_own_key(self) -> bool:
+        """Such a key goes to another address only where the user names the provider with it."""
+        return self.hosted or self.key_env not in (None, ANY_SERVERS_KEY)
 
 
 IN_A_CLOUD: dict[str, Any] = {"takes_reasoning_back": False, "takes_union_schema": False}
@@ -81,7 +87,7 @@ _ROWS = (
         OLLAMA,
         wire="ollama",
         addresses=("http://127.0.0.1:11434",),
-        start_hint="Start it with `ollama serve`, or correct OLLAMA_HOST or --base-url.",
+        start_hint="Start it with `ollama serve`, or give its address with --base-url.",
         quirks=Quirks(native_output_limit=16384),
     ),
     Provider(
@@ -139,6 +145,15 @@ def provider_named(name: str) -> Provider:
     except UsageError as error:
         step = f"Choose another with -m, or add [providers.{name}] to the config."
         raise UsageError(f"{error}\n{step}") from None
+
+
+def misspelt_provider(model: str) -> str | None:
+    from difflib import get_close_matches
+
+    known = [provider.name for provider in PROVIDERS.list()]
+    prefix = model.partition(":")[0]
+    near = [] if prefix in known else get_close_matches(prefix.lower(), known, 1, 0.8)
+    return f"{prefix} is no provider. Did you mean {near[0]}?" if near else None
 
 
 def split_model(text: str | None) -> tuple[Provider | None, str | None]:

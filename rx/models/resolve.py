@@ -8,6 +8,7 @@ from rx.models.addresses import Address, address_for, is_usual, parse_address, u
 from rx.models.choice import ModelChoice
 from rx.models.discovery import running_servers
 from rx.models.providers import (
+    ANY_SERVERS_KEY,
     COMPATIBLE,
     EMBEDDED,
     OLLAMA,
@@ -17,8 +18,6 @@ from rx.models.providers import (
     split_model,
 )
 from rx.models.spec import Spec
-
-_ANY_SERVERS_KEY = "RX_API_KEY"
 
 
 class Target(NamedTuple):
@@ -58,8 +57,10 @@ def _at_address(
         before = provider_named(recorded.provider)
         old, new = _recorded_address(before, recorded), address_for(before, address)
         if old and old.public == new.public:
-            return Target(before, recorded.name, new, recorded.key_env)
-        if old and before.key_env == _ANY_SERVERS_KEY and not before.hosted:
+            # Naming a server that rx had only come across gives it RX_API_KEY.
+            shared = None if before.has_own_key else before.key_env
+            return Target(before, recorded.name, new, recorded.key_env or shared)
+        if old and before.key_env == ANY_SERVERS_KEY and not before.hosted:
             provider = before  # the server has moved
         elif old and not (before.hosted and is_usual(before, old)):
             # So has this one, but a provider's own key follows only where -m says so.

@@ -89,14 +89,6 @@ def _content(given: Input) -> str | list[Json]:
 
 
 def _finish(kind: str, response: Json, items: list[Json], draft: Draft) -> None:
-    status = kind.removeprefix("response.") or as_text(response.get("status"))
-    reason = as_text(as_object(response.get("incomplete_details")).get("reason"))
-    if status == "failed":
-        raise from_error({"error": response.get("error") or "the response failed"})
-    if reason == "content_filter":
-        raise Failure("refusal", f"the reply was withheld ({reason}) {draft.text}")
-    items = items or as_objects(response.get("output"))
-    draft.cut_off = status != "completed" or any(i.get("status") == "incomplete" for i in items)
     usage = as_object(response.get("usage"))
     read, written = (as_object(usage.get(f"{side}_tokens_details")) for side in ("input", "output"))
     draft.set_usage(
@@ -106,6 +98,14 @@ def _finish(kind: str, response: Json, items: list[Json], draft: Draft) -> None:
         cache_write_tokens=read.get("cache_write_tokens"),
         reasoning_tokens=written.get("reasoning_tokens"),
     )
+    status = kind.removeprefix("response.") or as_text(response.get("status"))
+    reason = as_text(as_object(response.get("incomplete_details")).get("reason"))
+    if status == "failed":
+        raise from_error({"error": response.get("error") or "the response failed"})
+    if reason == "content_filter":
+        raise Failure("refusal", f"the reply was withheld ({reason}) {draft.text}")
+    items = items or as_objects(response.get("output"))
+    draft.cut_off = status != "completed" or any(i.get("status") == "incomplete" for i in items)
     _take_items(items, draft)
 
 

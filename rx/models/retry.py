@@ -13,9 +13,14 @@ MAX_RESET_WAIT_S = 5400.0
 _RETRIES_BEFORE_A_FALLBACK, _WAIT_BEFORE_A_FALLBACK_S = 2, 30.0
 # A restart or a rate limit passes in minutes; an error that comes back seven times is no accident.
 _PATIENT_RETRIES, _RETRIES = 26, 6
+_RETRIES_AS_HINTED = 5  # after these, a hint of no wait must not use up the rest at once
 _PASSES_WITH_TIME = ("connection", "gateway", "rate_limit", "unavailable")
 # Until a server has answered once, these most likely mean a wrong address.
 _RETRIES_AT_THE_START = {"connection": 0, "gateway": 2}
+
+
+def _backoff(retries: int) -> float:
+    return min(FIRST_WAIT_S * 2.0**retries, LONGEST_WAIT_S) * random.uniform(0.75, 1)
 
 
 class RetryPolicy:
@@ -35,8 +40,10 @@ class RetryPolicy:
     def wait_after(self, failure: Failure) -> float | None:
         """Seconds until the next try, or None to give up."""
         self._reached = self._reached or failure.kind not in _RETRIES_AT_THE_START
-        backoff = min(FIRST_WAIT_S * 2**self._retries, LONGEST_WAIT_S) * random.uniform(0.75, 1)
-        wait_s = round(backoff if failure.wait_s is None else failure.wait_s, 3)
+        wait_s = _backoff(self._retries) if failure.wait_s is None else failure.wait_s
+        if self._retries >= _RETRIES_AS_HINTED:
+            wait_s = max(wait_s, _backoff(self._retries - _RETRIES_AS_HINTED))
+        wait_s = round(wait_s, 3)
         self._retries += 1
         self._hard_errors += failure.kind not in _PASSES_WITH_TIME
         self._waited_s += wait_s

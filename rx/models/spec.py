@@ -28,6 +28,7 @@ class Spec(NamedTuple):
     refused_images: Sequence[str] = ()  # their digests
     self_hosted: bool = False  # a server of the user's own stands in for a cloud's protocol
     like: str = ""  # a configured provider's pattern, so that a replay needs no config
+    follows_config: bool = False  # a resume takes the address and `key_env` from its table again
 
     def as_json(self) -> Json:
         return self._asdict() | {"refused_images": list(self.refused_images)}

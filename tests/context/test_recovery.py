@@ -4,7 +4,8 @@ import signal
 
 import pytest
 
-from rx.advisers.context.window import Overflow
+from rx.advisers.context.gauge import Estimate, Reading
+from rx.advisers.context.window import Overflow, Window
 from tests.context.support import (
     GOAL,
     NOTES,
@@ -18,7 +19,7 @@ from tests.context.support import (
     printing,
     text_of,
 )
-from tests.support.server import call, http_error, reply, stall
+from tests.support.server import call, cut_off, done, http_error, reply, stall, with_usage
 
 SMALL = ("--id", "g", "--context-window", 3000)
 
@@ -36,7 +37,7 @@ def test_a_window_that_the_refusal_states_is_learned_for_good(rx, server):
 def test_a_refusal_without_figures_teaches_as_well(rx, server, claimed):
     model = Limited(server, 3000, printing(8), 35, refusal=STATES_NOTHING)
     rx(GOAL, *claimed, expect=0)
-    assert len(model.refused) == 1
+    assert len(model.refused) == 2  # the first might have been an accident
 
 
 @pytest.mark.parametrize("refusal", [STATES_ITS_WINDOW, STATES_NOTHING], ids=["stated", "not"])
@@ -45,6 +46,41 @@ def test_one_result_larger_than_an_unknown_window(rx, server, refusal):
     rx(GOAL, expect=0)
     assert 1 <= len(model.refused) <= 3
     assert "row 450 " in text_of(model.work[-1])
+
+
+def test_one_refusal_of_a_small_request_does_not_cripple_the_run(rx, server):
+    steps = [printing(40)(step) for step in range(6)]
+    server.script(steps[0], http_error(500, "Context size has been exceeded."), *steps[1:], done())
+    assert "the next 50 stay below 16,384" in rx(GOAL, expect=0).stderr
+    assert len(compactions(rx)) == 1
+
+
+def test_a_cap_ends_where_the_window_is_unknown_too():
+    window, reading = Window(), Reading(40_000, 1, Estimate(40_000, 0, 500, 0), True)
+    window.refused({}, reading, None)
+    assert window.limit({}, reading) == 30_000
+    for _ in range(50):
+        window.accepted()
+    assert window.limit({}, reading) > 90_000
+
+
+def test_a_full_window_that_shows_as_a_cut_off_reply_is_compacted(rx, server):
+    server.script(*map(printing(40), range(3)), with_usage(cut_off(reply("I")), 5000, 1), done())
+    rx(GOAL, expect=0)
+    assert [failure["kind"] for failure in rx.data("model.failed")] == ["overflow"]
+    assert len(compactions(rx)) == 1
+
+
+def test_a_count_that_never_grows_is_not_believed(rx, server):
+    model = Limited(server, 4000, lambda step: with_usage(printing(30)(step), 1200, 20), 12)
+    rx(GOAL, "--context-window", 4000, expect=0)
+    assert not model.refused
+
+
+def test_a_window_that_was_guessed_is_not_stated_as_a_fact(rx, server):
+    result = rx("word " * 12_000, "-m", "gpt-4", expect=4)
+    assert "is taken to hold 8,192" in result.stderr
+    assert "--context-window" in result.stderr
 
 
 def test_a_server_that_refuses_everything_ends_the_run(rx, server):

@@ -114,7 +114,8 @@ def test_a_local_servers_reply_that_reaches_the_limit_is_cut_off(start: Start) -
     counts = (10, 4499), (10, 4500), (8990, 10)
     server.script(*(with_usage(reply("Hi."), *pair) for pair in counts))
     with chatting(ModelChoice("openai:m", server.url)) as chat:
-        assert [chat.replied().cut_off for _ in counts] == [False, True, True]
+        assert [chat.replied().cut_off for _ in range(2)] == [False, True]
+        assert chat.failed().kind == "overflow"
 
 
 def test_discovery_recognises_lm_studio(start: Start, monkeypatch: pytest.MonkeyPatch) -> None:

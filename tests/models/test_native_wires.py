@@ -9,7 +9,7 @@ import pytest
 from rx.core import events as ev
 from rx.models.choice import ModelChoice
 from rx.models.connect import wire_body
-from tests.models.support import CLOUDS, chatting, choice_for, proposed
+from tests.models.support import CLOUDS, chatting, choice_for
 from tests.support.native_wires import gemini_chunk, seal, typed_event
 from tests.support.server import (
     ScriptedServer,
@@ -117,14 +117,16 @@ def test_reasoning_that_is_refused_is_dropped_and_the_goal_goes_on(
         "gemini": "Corrupted thought signature.",
     }[flavor]
     server = start(flavor)
-    server.script(replace(LS, reasoning="Hmm."), *[http_error(400, complaint)] * 2)
+    server.script(replace(LS, reasoning="Hmm."), *[http_error(400, complaint)] * 3)
     with chatting(choice_for(server)) as chat:
         chat.replied(), chat.failed(), chat.concede()
         assert not chat.state.ending
+        chat.failed(), chat.concede()  # now it asks for no reasoning either
         chat.failed(), chat.concede()
         assert chat.state.ending
     assert [b"Hmm." in body or seal("call").encode() in body for body in server.bodies[1:]] == [
         True,
+        False,
         False,
     ]
 
@@ -200,13 +202,12 @@ def test_an_ending_that_gives_no_reply(start: Start, flavor: str, turn: Turn, ki
     assert (failure.kind, failure.retry_in_s is not None) == (kind, is_retried)
 
 
-def test_a_window_that_fills_during_a_reply_cuts_it_off(start: Start) -> None:
+def test_a_window_that_fills_during_a_reply_is_an_overflow(start: Start) -> None:
     server = start("anthropic")
     use = {"type": "tool_use", "id": "a", "name": "exec", "input": {"command": "ls"}}
     server.script(message_of(use, stop="model_context_window_exceeded"))
     with chatting(choice_for(server)) as chat:
-        answer = chat.replied()
-    assert (answer.cut_off, proposed(answer)) == (True, [])
+        assert chat.failed().kind == "overflow"
 
 
 @pytest.mark.parametrize(

@@ -55,15 +55,14 @@ class ContextAdviser:
     def _prepare(self, state: State, settings: ev.RunConfigured) -> Sequence[ev.Payload]:
         spec, window = settings.model, self._windows.of(settings.model)
         if not state.failure:
-            window.accepted(spec)
+            window.accepted()
         reading, size = self._gauge.read(state), window.size(spec)
         if size and not self._has_looked_back:
             reading = self._look_back(state, reading, size)
         limit, window_before, self._window = window.limit(spec, reading), self._window, size or 0
         if reading.size > limit:
             if size and reading.size > size and _surely_exceeds(state, settings, size):
-                why = f"{_irreducible(reading)}, and the window of {spec['name']} holds {size:,}."
-                return [ev.StopRequested("model_error", f"{why}\n{_WAY_OUT}", NAME)]
+                return [ev.StopRequested("model_error", _too_long(reading, spec, size), NAME)]
             events = self._compact(state, spec, reading, limit)
         elif reading.estimate.carried and self._window != window_before:
             events = self._restore(state, spec, reading, limit)
@@ -87,7 +86,7 @@ class ContextAdviser:
         spec, window = settings.model, self._windows.of(settings.model)
         overflow = Overflow.of(failure.error)
         reading = self._gauge.read(state, overflow.prompt)
-        window.refused(spec, reading, overflow.window)
+        limit, caution = window.refused(spec, reading, overflow.window)
         size, events = window.size(spec), list[ev.Payload]()
         if size != spec.get("context_window"):
             # Logged, so that a resume knows it, and so that the reply's limit follows it.
@@ -95,12 +94,16 @@ class ContextAdviser:
             events.append(settings)
         shorter: Sequence[ev.Payload] = ()
         if not (size and _surely_exceeds(state, settings, size)):
-            shorter = self._compact(state, settings.model, reading, window.limit(spec, reading))
+            shorter = self._compact(state, settings.model, reading, limit)
         if self._interrupt.stop:
             return [settings, self._interrupt.stop]  # new settings take back the model's error
         if not shorter:
-            self._say(f"{_irreducible(reading)}, and nothing else is left to drop.")
-            return ()
+            # A stop, which is never shown if a fallback takes over.
+            cause, _, step = failure.error.partition("\n")
+            why = f"{cause}\n{_irreducible(reading)}, and nothing else is left to drop. {step}"
+            return [settings, ev.StopRequested("model_error", why, NAME)]
+        if caution:
+            self._say(caution)
         return [*events, *shorter]
 
     def _compact(
@@ -152,6 +155,15 @@ def _surely_exceeds(state: State, settings: ev.RunConfigured, window: int) -> bo
     said = (m.text for m in state.history.newest_first() if m.role == m.source == "user")
     text = "".join([settings.system, *said]).encode(errors="replace")
     return len(text) // 5 + tokens.of_tools(settings) // 2 > window
+
+
+def _too_long(reading: Reading, spec: ev.Json, window: int) -> str:
+    holds, way_out = "holds", _WAY_OUT
+    if spec.get("auto_window"):  # it may be no more than a guess from the model's name
+        holds, way_out = "is taken to hold", f"If it holds more, give --context-window. {way_out}"
+    return (
+        f"{_irreducible(reading)}, and the window of {spec['name']} {holds} {window:,}.\n{way_out}"
+    )
 
 
 def _irreducible(reading: Reading) -> str:

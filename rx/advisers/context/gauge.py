@@ -62,6 +62,12 @@ class Reading(NamedTuple):
     is_calibrated: bool
 
 
+class _Count(NamedTuple):
+    model: tuple[object, ...]
+    counted: int
+    estimated: int
+
+
 class Gauge:
     """An estimate, corrected by the server's count of the latest request. Give `add` each event."""
 
@@ -69,6 +75,7 @@ class Gauge:
         self._estimator = Estimator()
         self._counted: tuple[str, str, int] | None = None  # the run, the model and its count
         self._scales: dict[tuple[object, ...], float] = {}
+        self._latest, self._is_stuck = _Count((), 0, 0), False
 
     def add(self, event: ev.Event) -> None:
         if event.type == ev.ContextCompacted.type:
@@ -84,9 +91,21 @@ class Gauge:
         covered = estimate.total
         if not counted and self._counted and self._counted[:2] == (state.run, spec.get("name")):
             counted, covered = self._counted[2], estimate.at_last_reply
+            counted = counted if self._follows_the_request(_Count(key, counted, covered)) else None
         if not counted or counted * _CREDIBLE < covered:
             scale = self._scales.get(key, 1)
             return Reading(round(estimate.total * scale), scale, estimate, False)
         counted = min(counted, covered * _CREDIBLE)
         scale = self._scales[key] = max(counted / covered, 1)
         return Reading(counted + round((estimate.total - covered) * scale), scale, estimate, True)
+
+    def _follows_the_request(self, count: _Count) -> bool:
+        """Some servers report a fixed number, or only what they had not cached."""
+        before, self._latest = self._latest, count
+        if count != before:
+            is_fixed = count.counted == before.counted
+            has_fallen = count.counted < before.counted and count.estimated > before.estimated
+            self._is_stuck = count.model == before.model and (is_fixed or has_fallen)
+            if self._is_stuck and is_fixed:
+                self._scales.pop(count.model, None)
+        return not self._is_stuck

@@ -11,6 +11,7 @@ _SMALLEST_WINDOW = 256
 _LEAST_REPLY, _MOST_REPLY = 2048, 32_768
 _AFTER_A_REFUSAL = 0.75
 _CAUTIOUS_STEPS = 25
+_LEAST_FIRST_CAP = 16_384
 
 _NUMBER = r"(\d{1,3}(?:,\d{3}){1,2}|\d{1,9})\b"
 _WINDOW = (
@@ -68,17 +69,26 @@ class Window:
         limit = request_limit(self.size(spec), reading)
         return limit if self._cap is None else min(limit, self._cap)
 
-    def refused(self, spec: Json, reading: Reading, stated: int | None) -> None:
+    def refused(self, spec: Json, reading: Reading, stated: int | None) -> tuple[int, str]:
+        """The limit for making the request again, and words for a cap that this has set."""
         self._stated = stated or self._stated
-        if reading.size <= self.limit(spec, reading):
-            self._cap = int(reading.size * _AFTER_A_REFUSAL)
-            self._refusals += 1
-            self._cautious_for = _CAUTIOUS_STEPS * 2**self._refusals
+        if reading.size > (limit := self.limit(spec, reading)):
+            return limit, ""
+        smaller = int(reading.size * _AFTER_A_REFUSAL)
+        # One refusal of a small request may be a server's accident, so only a second is believed.
+        floor = min(limit // 2, _LEAST_FIRST_CAP) if self._cap is None else 0
+        self._cap = max(smaller, floor)
+        self._refusals += 1
+        self._cautious_for = _CAUTIOUS_STEPS * 2**self._refusals
+        return smaller, (
+            f"The server refused a request of about {reading.size:,} tokens as too long. "
+            f"rx shortens it, and the next {self._cautious_for:,} stay below {self._cap:,}."
+        )
 
-    def accepted(self, spec: Json) -> None:
-        # One odd result must not cost a known window for good, so its cap is lifted in time.
+    def accepted(self) -> None:
+        # An odd result must not cost the window for good, so the cap is lifted in time.
         self._cautious_for -= 1
-        if self._cautious_for <= 0 and self.size(spec):
+        if self._cautious_for <= 0:
             self._cap = None
 
 

@@ -1,6 +1,6 @@
 """The rules of `-m auto`. Each narrows the list in turn, and none may empty it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rx.advisers.routing.needs import Need
@@ -26,7 +26,6 @@ class Pick(NamedTuple):
 
 
 Narrowed = tuple[list[Candidate], str]
-Policy = Callable[[Need, Sequence[Candidate]], Pick | None]
 
 
 def by_rules(need: Need, candidates: Sequence[Candidate]) -> Pick | None:

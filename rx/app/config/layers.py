@@ -15,9 +15,9 @@ from rx.app.prices import Price
 from rx.core.errors import UsageError
 from rx.core.events import Json, RunConfigured
 from rx.host.paths import config_file
-from rx.models.addresses import Address, address_for, parse_address
+from rx.models.addresses import Address, address_for, is_usual, parse_address, usual_addresses
 from rx.models.choice import ModelChoice
-from rx.models.providers import provider_named, split_model
+from rx.models.providers import PROVIDERS, provider_named, split_model
 
 if TYPE_CHECKING:
     from rx.app.config.listing import Listed
@@ -62,8 +62,8 @@ def with_config(flags: Options, config: Config) -> Options:
     """A list gathers every layer's items, so that no layer drops another's `deny`."""
     given = {name: value for name, value in flags._asdict().items() if value is not None}
     above = [given, _environment()]
-    model = _first("model", [*above, *config.layers])
     address = _first("base_url", above)
+    model = _first("model", above) or _unless_keyed(config.layers, address)
     if not address:
         model = full_name(model, config.layers) if model else AUTO if config.models else None
     table = _table(model, config.layers)
@@ -99,8 +99,14 @@ def for_resume(flags: Options, recorded: RunConfigured, config: Config) -> Optio
     return options._replace(model=model, **table)
 
 
-def with_password(model: Json, config: Config) -> Json:
-    """The log has a model's address without its password, which may still be where it came from."""
+def as_of_today(model: Json, config: Config) -> Json:
+    """A logged model, with its provider's table as it is now, and the password that no log has."""
+    provider = PROVIDERS.get(model["provider"]) if model["provider"] in PROVIDERS else None
+    if provider and provider.like and model.get("follows_config"):
+        address = usual_addresses(provider)[0]
+        model = model | {"base_url": address.public, "key_env": provider.key_env}
+        if any(address.secrets):
+            return model | {"base_url": in_full(address)}
     urls = [layer.get("base_url") for layer in (_environment(), *config.layers)]
     for url in filter(None, (*urls, *(entry.base_url for entry in config.models))):
         with suppress(UsageError):
@@ -115,11 +121,14 @@ def in_full(address: Address) -> str:
     return address.url("").replace("://", login, 1)
 
 
-def usual_model(files: Sequence[Layer], *, environment: bool = False) -> ModelChoice:
-    """The model that a goal gets with no flag, `auto` aside."""
+def usual_model(
+    files: Sequence[Layer], address: str | None = None, *, environment: bool = False
+) -> ModelChoice:
+    """The model that a goal gets with no -m, `auto` aside."""
     above = [_environment()] if environment else []
-    model = _first("model", [layer for layer in (*above, *files) if layer.get("model") != AUTO])
-    address = _first("base_url", above)
+    address = address or _first("base_url", above)
+    named = [layer for layer in above if "model" in layer]
+    model = _unless_keyed([each for each in (*named, *files) if each.get("model") != AUTO], address)
     model = full_name(model, files) if model and not address else model
     table = _table(model, files)
     return ModelChoice(
@@ -129,6 +138,17 @@ def usual_model(files: Sequence[Layer], *, environment: bool = False) -> ModelCh
         _first("context_window", [table, *files]),
         _first("effort", [table, *files]),
     )
+
+
+def _unless_keyed(layers: Sequence[Layer], address: str | None) -> str | None:
+    """Their model, unless that would send its provider's key to an address given elsewhere."""
+    model: str | None = _first("model", layers)
+    provider = split_model(model)[0]
+    if not (address and provider and provider.has_own_key):
+        return model
+    own = file_address(model, layers), _table(model, layers).get("base_url")
+    is_own = address in own or is_usual(provider, address_for(provider, parse_address(address)))
+    return model if is_own else None
 
 
 def _environment() -> Layer:

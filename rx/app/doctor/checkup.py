@@ -13,7 +13,7 @@ from rx.app.doctor.sandbox import check_sandbox
 from rx.app.doctor.store import check_store
 from rx.app.options import VARIABLES, Options
 from rx.app.setup.advice import Machine, look_at_machine
-from rx.app.setup.sources import CHOOSING_KEYS, every_choice, is_embedded, usual_choice
+from rx.app.setup.sources import every_choice, is_embedded, usual_choice
 from rx.core.errors import RxError
 from rx.models.choice import ModelChoice
 from rx.models.inventory.threads import start
@@ -45,7 +45,7 @@ def _begin_models(flags: Options, config: Config, call: bool) -> list[Check]:
         return [_begin("model", partial(_model, one, look_at_machine, call), timeout_s)]
     machine = start(look_at_machine)
     checks = [partial(_model, choice, machine, call) for choice in choices]
-    if not one and not any(key in layer for layer in config.layers for key in CHOOSING_KEYS):
+    if not (one or config.models or usual_choice(flags, config)):
         checks.insert(0, partial(_model, ModelChoice(), machine, call))
     begun = [_begin("model", check, timeout_s) for check in checks]
     return [*begun, _begin("engine", lambda: check_engines(machine(), choices))]

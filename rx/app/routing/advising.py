@@ -63,7 +63,7 @@ class Advisers:
                 return mended
         if failure.kind == OVERFLOW or not _is_refused(state):
             return ()
-        trouble = trouble_of(failure, opened.retries.skipped_wait_s, time.monotonic())
+        trouble = trouble_of(failure, opened.connection.retries.skipped_wait_s, time.monotonic())
         return self._hand_over(state, settings, trouble, failure.error, lambda number, link: True)
 
     def _unless_stuck(self, adviser: Adviser, state: State, settings: ev.RunConfigured) -> Events:

@@ -2,11 +2,11 @@
 
 from typing import Literal, NamedTuple
 
-from rx.app.config.layers import Config, with_password
+from rx.app.config.layers import Config, as_of_today
 from rx.core.events import Json
-from rx.models.addresses import parse_address
+from rx.models.addresses import follows_config, parse_address
 from rx.models.choice import ToolMode
-from rx.models.providers import COMPATIBLE
+from rx.models.providers import COMPATIBLE, PROVIDERS
 
 
 class Link(NamedTuple):
@@ -45,6 +45,9 @@ class Link(NamedTuple):
         usual = Link._field_defaults
         said = self._replace(base_url=self.public_url)._asdict()
         said = {key: value for key, value in said.items() if value != usual.get(key)}
+        is_known = self.provider in PROVIDERS
+        if is_known and follows_config(PROVIDERS.get(self.provider), self.base_url):
+            said["follows_config"] = True
         return said | ({"good_for": list(self.good_for)} if self.good_for else {})
 
 
@@ -64,6 +67,6 @@ class Chain(NamedTuple):
 def chain_of(recorded: Json, config: Config) -> Chain:
     links = []
     for model in recorded["models"]:
-        known = {k: v for k, v in with_password(model, config).items() if k in Link._fields}
+        known = {k: v for k, v in as_of_today(model, config).items() if k in Link._fields}
         links.append(Link(**known)._replace(good_for=tuple(model.get("good_for", ()))))
     return Chain(links, recorded["by"], recorded["at"])

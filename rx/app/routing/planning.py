@@ -2,9 +2,8 @@
 
 import os
 from collections.abc import Callable
-from difflib import get_close_matches
 
-from rx.app.config.layers import AUTO, Config, in_full, usual_model, with_password
+from rx.app.config.layers import AUTO, Config, as_of_today, in_full, usual_model
 from rx.app.config.listing import Listed
 from rx.app.config.models import choice_of, look_up, placed, until_none
 from rx.app.options import Options
@@ -14,7 +13,7 @@ from rx.core.errors import UsageError
 from rx.core.events import Json, RunConfigured
 from rx.models.addresses import address_for, parse_address
 from rx.models.choice import ModelChoice, ToolMode
-from rx.models.providers import COMPATIBLE, EMBEDDED, PROVIDERS, provider_named, split_model
+from rx.models.providers import COMPATIBLE, EMBEDDED, misspelt_provider, provider_named, split_model
 from rx.models.resolve import resolve
 from rx.models.spec import spec_of
 
@@ -25,7 +24,7 @@ def plan(settings: RunConfigured, options: Options, config: Config, say: Say) ->
     recorded = settings.options.get("routing")
     before = chain_of(recorded, config) if recorded else None
     if before is None and settings.model:
-        before = Chain([_recorded_link(with_password(settings.model, config))])
+        before = Chain([_recorded_link(as_of_today(settings.model, config))])
     if options.model == AUTO and config.models:
         chain = Chain(_listed(options, config, say), "step" if config.route == "step" else "goal")
     elif options.model == AUTO:
@@ -92,14 +91,10 @@ def _meant(model: str | None, before: Chain | None) -> Link | None:
 
 
 def _usual(options: Options, config: Config) -> ModelChoice:
-    usual = usual_model(config.layers, environment=True)
-    provider, _ = split_model(usual.model)
-    # An address given for `auto` is a server of the user's own, and must not get a cloud's key.
-    if options.base_url not in (None, usual.base_url) and provider and provider.hosted:
-        usual = ModelChoice()
+    usual = usual_model(config.layers, options.base_url, environment=True)
     return ModelChoice(
         usual.model,
-        options.base_url or usual.base_url,
+        usual.base_url,
         options.tool_mode or usual.tool_mode,
         options.context_window or usual.context_window,
         options.effort or usual.effort,
@@ -141,18 +136,11 @@ def _fallbacks(options: Options, first: Link, config: Config, say: Say) -> list[
             link = _entry(look_up(name, config, beside), options.effort or first.effort, say)
             vet(link)
         except UsageError as fault:
-            raise UsageError(f"--fallback {name!r}: {_misspelt(name) or fault}") from fault
+            raise UsageError(f"--fallback {name!r}: {misspelt_provider(name) or fault}") from fault
         if (link.provider, link.public_url) == (first.provider, first.public_url):
             link = link._replace(key_env=first.key_env)
         links.append(link._replace(is_fallback=True))
     return links
-
-
-def _misspelt(name: str) -> str | None:
-    known = [provider.name for provider in PROVIDERS.list()]
-    prefix = name.partition(":")[0]
-    near = [] if prefix in known else get_close_matches(prefix.lower(), known, 1, 0.8)
-    return f"{prefix} is no provider. Did you mean {near[0]}?" if near else None
 
 
 def _continued(chain: Chain, options: Options) -> Chain:
@@ -175,9 +163,12 @@ def _moved(chain: Chain, url: str) -> Chain:
     provider = provider_named(own.provider)
     if provider.hosted or not own.base_url:
         raise UsageError(f"--base-url alone does not move {own.label}. Name the model with -m too.")
-    address = in_full(address_for(provider, parse_address(url)))
+    address = address_for(provider, parse_address(url))
+    key_env = provider.key_env
+    if provider.has_own_key:
+        key_env = own.key_env if address.public == own.public_url else None
     links = [
-        link._replace(base_url=address, key_env=provider.key_env)
+        link._replace(base_url=in_full(address), key_env=key_env)
         if (link.provider, link.public_url) == (own.provider, own.public_url)
         else link
         for link in chain.links

@@ -13,14 +13,12 @@ from rx.core.events import Json, RunConfigured
 from rx.models.choice import ModelChoice
 from rx.models.connect import Connection, open_model
 from rx.models.providers import COMPATIBLE, EMBEDDED, provider_named
-from rx.models.retry import RetryPolicy
 
 _UNNAMED = "?"  # a record needs a name, and keeps it only where the server offers none
 
 
 class Opened(NamedTuple):
     connection: Connection
-    retries: RetryPolicy
     stack: ExitStack
 
 
@@ -46,9 +44,9 @@ class Pool:
                 )
             if limits.get("max_cost"):
                 require_price(link._replace(name=spec["name"]), wiring.config)
-            retries = limit_waits(connection, limits.get("max_time"), wiring.record.tally)
-            retries.has_fallback = self._has_fallback
-            self.opened[number] = Opened(connection, retries, stack.pop_all())
+            limit_waits(connection.retries, limits.get("max_time"), wiring.record.tally)
+            connection.retries.has_fallback = self._has_fallback
+            self.opened[number] = Opened(connection, stack.pop_all())
         # An engine that has just been loaded is not dropped for its lack of tool calls.
         lacks_tools = spec["auto_tool_mode"] and spec["tool_mode"] == "envelope"
         if link.tools is None and lacks_tools and link.provider != EMBEDDED:

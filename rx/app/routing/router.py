@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from rx.advisers.routing.health import Trouble, after_a_reply
 from rx.advisers.routing.needs import Need
-from rx.advisers.routing.rules import Candidate, Pick, Policy, by_rules
+from rx.advisers.routing.rules import Candidate, Pick, by_rules
 from rx.app import settings as configure
 from rx.app.routing.chain import Chain, Link
 from rx.app.routing.pool import Pool
@@ -24,13 +24,11 @@ Admits = Callable[[int, Link], bool]
 class Router:
     """Models go by their place in the chain."""
 
-    def __init__(
-        self, chain: Chain, settings: ev.RunConfigured, wiring: Wiring, policy: Policy = by_rules
-    ) -> None:
+    def __init__(self, chain: Chain, settings: ev.RunConfigured, wiring: Wiring) -> None:
         self.links, self.by, self.at = chain
         self.pool = Pool(settings, wiring, self._has_fallback)
         self.troubles: dict[int, Trouble] = {}
-        self._wiring, self._policy = wiring, policy
+        self._wiring = wiring
 
     @property
     def current(self) -> Link:
@@ -56,13 +54,13 @@ class Router:
         return any(not self._trouble(number) for number in self._others())
 
     def best(self, need: Need, admits: Admits = lambda number, link: True) -> Pick | None:
-        """The policy's choice among the models listed for `-m auto`."""
+        """The rules' choice among the models listed for `-m auto`."""
         candidates = [
             Candidate(n, m.label, m.good_for, m.window, m.tools, m.vision, self._trouble(n))
             for n, m in enumerate(self.links)
             if not m.is_fallback and admits(n, m)
         ]
-        return self._policy(need, candidates)
+        return by_rules(need, candidates)
 
     def successor(self, need: Need, admits: Admits = lambda number, link: True) -> Pick | None:
         def is_other(number: int, link: Link) -> bool:

@@ -9,8 +9,8 @@ from rx.app.routing.chain import Chain, Link
 from rx.app.wiring import Wiring
 from rx.core.errors import UsageError
 from rx.core.events import RunConfigured, Usage
-from rx.models.addresses import is_usual, parse_address
-from rx.models.endpoint import Endpoint, key_in
+from rx.models.addresses import parse_address
+from rx.models.endpoint import Endpoint, key_in, require_key
 from rx.models.probes import Prober
 from rx.models.providers import OLLAMA, provider_named
 
@@ -27,11 +27,8 @@ def vet_chain(chain: Chain, settings: RunConfigured, wiring: Wiring) -> None:
 
 
 def vet(link: Link) -> None:
-    provider = provider_named(link.provider)
     if link.base_url:
-        needs_key = provider.hosted and is_usual(provider, parse_address(link.base_url))
-        if link.key_env and not key_in(link.key_env) and needs_key:
-            raise UsageError(f"{provider.name} needs a key. Set {link.key_env}.")
+        require_key(provider_named(link.provider), parse_address(link.base_url), link.key_env)
         return
     from rx.models.embedded import fetch
 

@@ -5,15 +5,15 @@ import tomllib
 from typing import Any, NamedTuple
 
 from rx.app.config.providers import register_providers
-from rx.app.setup.advice import Advice
+from rx.app.setup.advice import Advice, Machine
 from rx.app.setup.editing import with_examples, with_settings
 from rx.app.setup.saving import ConfigText
-from rx.app.setup.sources import CHOOSING_KEYS
+from rx.app.setup.sources import CHOOSING_KEYS, is_bare
 from rx.core.errors import UsageError
 from rx.host.paths import config_file
 from rx.models.addresses import parse_address
 from rx.models.choice import ModelChoice
-from rx.models.providers import EMBEDDED, split_model
+from rx.models.providers import EMBEDDED, misspelt_provider, split_model
 
 _CHOSEN = "Chosen by `rx init`: "
 
@@ -38,6 +38,14 @@ def check_choice(chosen: ModelChoice) -> None:
         parse_address(chosen.base_url)
         if (provider := split_model(chosen.model)[0]) and provider.name == EMBEDDED:
             raise UsageError("The embedded model (-m local) has no address. Drop --base-url.")
+
+
+def check_spelling(chosen: ModelChoice, config: ConfigText, machine: Machine) -> None:
+    """A model's own name may look like a provider's, as llama3:8b does."""
+    name = chosen.model or ""
+    is_served = "base_url" in config.values or any(found.find(name) for found in machine.servers)
+    if is_bare(chosen) and not is_served and (doubt := misspelt_provider(name)):
+        raise UsageError(f"{doubt}\nIf {name} is the model's name, write -m PROVIDER:{name}.")
 
 
 def plan_config(config: ConfigText, advice: Advice, chosen: ModelChoice) -> Plan:

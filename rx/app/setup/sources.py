@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 
-from rx.app.config.layers import AUTO, Config, with_config
+from rx.app.config.layers import AUTO, Config, usual_model, with_config
 from rx.app.config.models import configured_models
 from rx.app.options import Options
 from rx.models.choice import ModelChoice
@@ -17,6 +17,9 @@ CHOOSING_KEYS = ("model", "base_url", "models")  # a config with one of them has
 def usual_choice(flags: Options, config: Config) -> ModelChoice | None:
     """What a goal with these flags would ask for, if that is one model."""
     options = with_config(flags, config)
+    if options.model == AUTO and not config.models:
+        usual = usual_model(config.layers, options.base_url, environment=True)
+        options = options._replace(model=usual.model, base_url=usual.base_url)
     if options.model == AUTO or not (options.model or options.base_url):
         return None
     return ModelChoice(

@@ -2,28 +2,26 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
-from urllib.parse import quote
 
 from rx.core.errors import UsageError
 from rx.core.events import Json
-from rx.models.addresses import Address, address_for, is_usual
-from rx.models.discovery import TIMEOUT_S as DISCOVERY_TIMEOUT_S
-from rx.models.discovery import discovery_addresses
-from rx.models.endpoint import Endpoint, key_in
+from rx.models.addresses import Address
+from rx.models.discovery import discovery_addresses, identify
+from rx.models.endpoint import Endpoint, MissingKey, require_key
 from rx.models.explain import cause, next_step
 from rx.models.facts import of_listing
 from rx.models.failures import Failure
 from rx.models.inventory.threads import start
-from rx.models.probes import NOT_FOR_CHAT, Prober
+from rx.models.probes import NOT_FOR_CHAT, Prober, can_generate, entries_of
 from rx.models.providers import COMPATIBLE, OLLAMA, PROVIDERS, Provider
 from rx.models.spec import Spec
-from rx.models.values import as_count, as_object, as_objects, as_text, scrub
+from rx.models.values import as_count, as_object, as_objects, as_text
 
 _TIMEOUT_S, _CLOUD_TIMEOUT_S = 3.0, 10.0
 _DETAILS_S = 3.0  # for the questions about single models, each of which makes Ollama read a file
-_MAX_PAGES = 50
 
 
 class Offered(NamedTuple):
@@ -73,7 +71,7 @@ class Listing(NamedTuple):
 
 
 def connect_to(source: Source) -> Endpoint:
-    return Endpoint(source.address, key_in(source.key_env), source.provider)
+    return Endpoint(source.address, require_key(*source), source.provider)
 
 
 def trouble_of(failure: Failure, source: Source, endpoint: Endpoint) -> Trouble:
@@ -82,6 +80,9 @@ def trouble_of(failure: Failure, source: Source, endpoint: Endpoint) -> Trouble:
     if failure.status == 503 and "loading" in failure.message.lower():
         return Trouble("loading", what, "Wait until it has loaded its model.")
     if failure.kind == "not_found":  # no model was named, so it is the route that is missing
+        if source.address.path.endswith("/v1"):
+            step = "It may serve a model without listing any. `rx doctor --call` tries a request."
+            return Trouble(failure.kind, what, step)
         hint = ": it usually ends in /v1" if source.provider.kind == COMPATIBLE else ""
         return Trouble(failure.kind, what, f"Check the server's address{hint}.")
     return Trouble(failure.kind, what, next_step(failure, spec))
@@ -89,13 +90,11 @@ def trouble_of(failure: Failure, source: Source, endpoint: Endpoint) -> Trouble:
 
 def list_models(source: Source, first: str | None = None) -> Listing:
     """`first` names the model whose details matter most."""
-    provider = source.provider
     try:
-        needs_key = provider.hosted and source.key_env and is_usual(provider, source.address)
-        if needs_key and not key_in(source.key_env):
-            trouble = Trouble("no_key", f"{provider.name} needs a key.", f"Set {source.key_env}.")
-            return Listing(source, trouble=trouble)
         endpoint = connect_to(source)
+    except MissingKey as error:
+        what, _, step = str(error).partition(". ")
+        return Listing(source, trouble=Trouble("no_key", f"{what}.", step))
     except UsageError as error:
         return Listing(source, trouble=Trouble("settings", str(error), ""))
     with endpoint:
@@ -108,7 +107,7 @@ def list_models(source: Source, first: str | None = None) -> Listing:
 def running_engines() -> list[Listing]:
     """Like discovery, it sends no key. Unlike it, it also finds an Ollama that has no model yet."""
     addresses = dict.fromkeys(discovery_addresses(PROVIDERS.list()))
-    answers = [start(_looker(address), 4 * _TIMEOUT_S) for address in addresses]
+    answers = [start(partial(_look, address), 4 * _TIMEOUT_S) for address in addresses]
     found = []
     for answer in answers:
         try:
@@ -118,26 +117,9 @@ def running_engines() -> list[Listing]:
     return [listing for listing in found if listing]
 
 
-def _looker(address: Address) -> Callable[[], Listing | None]:
-    address = address if address.path else address._replace(path="/v1")
-
-    def look() -> Listing | None:
-        with Endpoint(address) as endpoint:
-            prober = Prober(endpoint, None, DISCOVERY_TIMEOUT_S)
-            if prober.is_ollama():
-                provider = PROVIDERS.get(OLLAMA)
-            elif (listed := prober.models()) or prober.loading:
-                provider = _provider_called(listed[0].owner if listed else "")
-            else:
-                return None
-        return list_models(Source(provider, address_for(provider, address)))
-
-    return look
-
-
-def _provider_called(owner: str) -> Provider:
-    known = (row for row in PROVIDERS.list() if owner and row.owner == owner)
-    return next(known, PROVIDERS.get(COMPATIBLE))
+def _look(address: Address) -> Listing | None:
+    server = identify(address)
+    return list_models(Source(server.provider, server.address)) if server else None
 
 
 def _list(source: Source, endpoint: Endpoint, first: str | None) -> Listing:
@@ -147,7 +129,10 @@ def _list(source: Source, endpoint: Endpoint, first: str | None) -> Listing:
     if provider.kind == OLLAMA:
         found = _ollama_models(endpoint, blank, timeout_s)
     else:
-        found = [_read_entry(entry, blank) for entry in _entries(endpoint, timeout_s)]
+        entries = entries_of(
+            address, provider, lambda url: as_object(endpoint.fetch(url, timeout_s=timeout_s))
+        )
+        found = [_read_entry(entry, blank) for entry in entries]
     # A name goes to the terminal, and to the config.
     models = {m.name: m for m in found if m.name.isprintable() and 0 < len(m.name) <= 1000}
     if not provider.hosted:
@@ -195,37 +180,15 @@ def _ollama_models(endpoint: Endpoint, blank: Offered, timeout_s: float) -> list
     ]
 
 
-def _entries(endpoint: Endpoint, timeout_s: float) -> Iterator[Json]:
-    """OpenAI's listing, and Anthropic's and Gemini's, which come in pages."""
-    queries: list[tuple[str, ...]] = [()]
-    while len(queries) <= _MAX_PAGES:
-        url = endpoint.address.url("/models", *queries[-1])
-        page = as_object(endpoint.fetch(url, timeout_s=timeout_s))
-        if not page.keys() & {"data", "models"}:
-            raise Failure("not_api", "its answer is no list of models")
-        yield from as_objects(page.get("data", page.get("models")))
-        if token := scrub(as_text(page.get("nextPageToken"))):
-            query = (f"pageToken={quote(token, safe='')}",)
-        elif page.get("has_more") and (token := scrub(as_text(page.get("last_id")))):
-            query = (f"after_id={quote(token, safe='')}",)
-        else:
-            return
-        if query in queries:
-            return
-        queries.append(query)
-
-
 def _read_entry(entry: Json, blank: Offered) -> Offered:
-    name = as_text(entry.get("id")) or as_text(entry.get("name")).removeprefix("models/")
-    facts, methods = of_listing(entry), entry.get("supportedGenerationMethods")
-    can_generate = not isinstance(methods, list) or "generateContent" in methods
+    name, facts = entry["id"], of_listing(entry)
     return blank._replace(
         name=name,
         size=as_count(as_object(entry.get("meta")).get("size")),
         window=facts.window,
         tools=facts.has_tools,
         loaded=as_object(entry.get("status")).get("value") == "loaded",
-        chat=can_generate and not re.search(NOT_FOR_CHAT, name),
+        chat=can_generate(entry) and not re.search(NOT_FOR_CHAT, name),
     )
 
 
