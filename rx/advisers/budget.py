@@ -1,7 +1,6 @@
 """Stops a goal whose tokens, money or time are spent."""
 
 from collections.abc import Callable, Sequence
-from typing import cast
 
 from rx.advisers.context.gauge import Estimator
 from rx.advisers.context.tokens import as_json, of_text
@@ -35,7 +34,7 @@ class Budget:
             return
         payload = event.payload
         if isinstance(payload, ModelReplied | ModelFailed) and payload.usage:
-            usage = cast(Usage, payload.usage)
+            usage = payload.usage
             if isinstance(payload, ModelReplied):
                 usage = self._usage(payload, self._runs.state_of(event.run))
             self.tokens += (usage["input_tokens"] or 0) + (usage["output_tokens"] or 0)

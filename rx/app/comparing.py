@@ -2,12 +2,12 @@
 
 from itertools import zip_longest
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from rx.app.config.layers import load_config
 from rx.app.home import Home
 from rx.app.options import HERE
-from rx.app.prices import cost_of
+from rx.app.prices import total_cost
 from rx.app.record import GoalRecord
 from rx.core import events as ev
 from rx.core.runs import is_step
@@ -49,16 +49,12 @@ def _machine(record: GoalRecord) -> tuple[str, ...]:
 
 
 def _side(home: Home, goal: str) -> Side:
-    record, steps, replies = GoalRecord(), [], []
+    record, steps = GoalRecord(), []
     for event in record.absorb(home.store.read(goal)):
-        reply = event.payload
-        if isinstance(reply, ev.ModelReplied | ev.ModelFailed) and reply.usage:
-            replies.append((reply.provider, reply.model, cast(ev.Usage, reply.usage)))
-        if isinstance(reply, ev.ModelReplied) and is_step(event):
+        if is_step(event) and isinstance(reply := event.payload, ev.ModelReplied):
             steps.append(Step(reply.text, [(c["name"], c["args"]) for c in reply.calls]))
     prices = load_config(Path(record.settings.options["workspace"]), lambda text: None).prices
     tally, stop, summary = record.tally, record.state.stopped, home.get(goal)
-    costs = [None] if tally.replies_without_usage else [cost_of(*r, prices) for r in replies]
     facts = {
         "id": goal,
         "model": record.settings.model,
@@ -67,7 +63,7 @@ def _side(home: Home, goal: str) -> Side:
         "steps": tally.steps,
         "input_tokens": tally.input_tokens,
         "output_tokens": tally.output_tokens,
-        "cost": None if None in costs else sum(filter(None, costs)),
+        "cost": total_cost(home.store.read(goal), prices),
         "seconds": round(tally.seconds, 3),
     }
     return Side(record, steps, facts)

@@ -1,9 +1,9 @@
 """What a reply costs: by the user's config, else by the `genai-prices` tables."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from rx.core.events import Usage
+from rx.core.events import Event, ModelFailed, ModelReplied, Usage
 
 # rx's name for a provider, and the tables' own. Behind a bare address, the model's name decides.
 _LISTED = {
@@ -22,6 +22,18 @@ class Price(NamedTuple):
     output: float
     cached_input: float | None = None
     cache_write: float | None = None
+
+
+def total_cost(log: Iterable[Event], prices: Mapping[str, Price]) -> float | None:
+    """None if a reply has no price or no token counts. Failed ones that were counted cost too."""
+    total = 0.0
+    for event in log:
+        if isinstance(reply := event.payload, ModelReplied | ModelFailed) and reply.usage:
+            cost = cost_of(reply.provider, reply.model, reply.usage, prices)
+            if cost is None or reply.usage["input_tokens"] is None:
+                return None
+            total += cost
+    return total
 
 
 def cost_of(provider: str, model: str, usage: Usage, prices: Mapping[str, Price]) -> float | None:

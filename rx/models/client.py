@@ -117,7 +117,7 @@ class HttpModel:
             failure.kind,
             retryable=failure.transient,
             retry_in_s=self._wait_s,
-            usage=dict(usage) if any(usage.values()) else None,
+            usage=usage if any(usage.values()) else None,
         )
 
 

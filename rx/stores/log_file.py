@@ -3,10 +3,11 @@
 import io
 from collections.abc import Iterator
 from dataclasses import MISSING, fields, is_dataclass
-from functools import cache
+from functools import cache, reduce
+from operator import or_
 from pathlib import Path
-from types import GenericAlias
-from typing import Any, ClassVar, get_args, get_origin, get_type_hints, is_typeddict
+from types import GenericAlias, UnionType
+from typing import Any, ClassVar, Union, get_args, get_origin, get_type_hints, is_typeddict
 
 import orjson
 from pydantic import TypeAdapter, ValidationError, create_model
@@ -64,6 +65,8 @@ def _shape(kind: Any) -> Any:
     """A type as pydantic can check it: before Python 3.12 it refuses `typing.TypedDict`."""
     if get_origin(kind) is list:
         return GenericAlias(list, _shape(get_args(kind)[0]))
+    if get_origin(kind) in (Union, UnionType):
+        return reduce(or_, map(_shape, get_args(kind)))
     if is_typeddict(kind):
         required = kind.__required_keys__
     elif is_dataclass(kind):

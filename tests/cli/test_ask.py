@@ -1,6 +1,10 @@
+import json
 import os
 
-from tests.support.server import call, reply
+import pytest
+
+from rx.cli.output.answer import SummaryReader
+from tests.support.server import call, reply, stall
 
 
 def offered(request):
@@ -42,3 +46,22 @@ def test_without_tools_it_sees_nothing_of_the_workspace(rx, server, workspace):
     rx("ask", "--no-tools", "hello", expect=0)
     assert offered(server.requests[0]) == []
     assert "private" not in str(server.requests)
+
+
+def test_the_answer_streams_in_envelope_mode_and_is_printed_once(rx, server):
+    answer = 'A "quote", a \\ and \N{SLIGHTLY SMILING FACE}, then more'
+    action = reply(json.dumps({"tool": "done", "args": {"summary": answer}}))
+    server.script(stall(action), action)
+    asking = rx.start("ask", "what is it?", "--tool-mode", "envelope")
+    shown = ""
+    while not shown.endswith("then"):
+        shown += asking.stdout.read(1) or pytest.fail(shown)
+    asking.kill()
+    rx.finish(asking)
+    assert rx("resume", expect=0).stdout.count(answer) == 1
+
+
+def test_a_summary_is_read_however_it_is_cut():
+    answer = 'A "quote",\n\\u and \N{SLIGHTLY SMILING FACE}'
+    reader = SummaryReader()
+    assert "".join(map(reader.feed, json.dumps({"summary": answer, "success": True}))) == answer

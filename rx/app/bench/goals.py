@@ -20,7 +20,7 @@ from rx.app.config.layers import AUTO, Config, with_config
 from rx.app.driver import Driver
 from rx.app.home import Home
 from rx.app.options import Options
-from rx.app.prices import cost_of
+from rx.app.prices import total_cost
 from rx.app.record import GoalRecord
 from rx.app.removing import remove_goal
 from rx.app.running import claim_id
@@ -174,10 +174,7 @@ class Series:
         return driver.drive(ev.GoalStarted(goal.text, str(workspace)), settings, options, ())
 
     def _cost(self, run: str) -> float | None:
-        replies = (e.data for e in self._home.store.read(run) if e.type == ev.ModelReplied.type)
-        prices = self._config.prices
-        costs = [cost_of(r["provider"], r["model"], r["usage"], prices) for r in replies]
-        return None if None in costs else sum(filter(None, costs), 0.0)
+        return total_cost(self._home.store.read(run), self._config.prices)
 
     def _keep(self, score: Score) -> None:
         path = self._home.goal_folder(score.id) / _SCORE

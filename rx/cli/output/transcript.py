@@ -8,6 +8,7 @@ from rx.app.record import near_workspace
 from rx.app.timeline import CHANGED, FORKED, RESTORING
 from rx.cli.output import formats
 from rx.cli.output.activity import Activity
+from rx.cli.output.answer import SummaryReader
 from rx.cli.output.changes import print_ending
 from rx.cli.output.screen import Style, masker, out
 from rx.cli.output.views import View
@@ -38,7 +39,7 @@ class Transcript(View):
         self._masking = MaskedStream(masker())
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._streamed = self._introduced = False
-        self._working = ev.MAIN
+        self._working, self._summary = ev.MAIN, SummaryReader()
         self._changed: ev.Json | None = None
         self._said: list[str] = []  # the last two replies, which the final answer may repeat
 
@@ -57,6 +58,9 @@ class Transcript(View):
             self._calls[data["call"]] = ev.ToolRequested(data["call"], data["name"], data["args"])
 
     def delta(self, kind: DeltaKind, text: str) -> None:
+        if kind == "call" and self._is_a_question:  # in envelope mode, its answer comes as `done`
+            answer = self._summary.feed(text)
+            kind, text = ("text", answer) if self._summary.text else (kind, text)
         if kind != "text":
             if self._streamed:
                 self._stream(self._masking.flush())
@@ -65,6 +69,10 @@ class Transcript(View):
         elif text := text if self._streamed else text.lstrip():
             self._streamed = True
             self._stream(self._masking.feed(text.encode("utf-8", "replace")))
+
+    @property
+    def _is_a_question(self) -> bool:
+        return bool(self._settings.get("kind", "goal") != "goal")
 
     def _stream(self, data: bytes) -> None:
         if data:
@@ -105,7 +113,7 @@ class Transcript(View):
             case ev.MessageAdded() as message:
                 self._show_message(message)
             case ev.ModelRequested():
-                self._streamed = False
+                self._streamed, self._summary = False, SummaryReader()
                 self._await("waiting for the model")
             case ev.ModelReplied() as reply:
                 self._show_reply(reply)
@@ -177,7 +185,9 @@ class Transcript(View):
     def _show_reply(self, reply: ev.ModelReplied) -> None:
         if self._full and reply.reasoning:
             out.line(out.paint(reply.reasoning.strip(), "dim"))
-        if text := reply.text.strip():
+        if self._summary.text:
+            self._said = [self._summary.text]
+        elif text := reply.text.strip():
             self._said = [*self._said[-1:], text]
             if not self._streamed:
                 out.line(out.paint(text))
@@ -241,7 +251,7 @@ class Transcript(View):
             out.line(out.paint(summary))
         if self._changed and stop.reason != "waiting":
             print_ending(self.goal, self._changed, bool(self._settings.get("origin")))
-        is_answer = stop.reason == "done" and self._settings.get("kind", "goal") != "goal"
+        is_answer = stop.reason == "done" and self._is_a_question
         out.line(outcome_line(stop, self, is_answer))
 
 
