@@ -11,9 +11,12 @@ from rx.core.events import ModelReplied, ProposedCall, Usage
 from rx.core.ports import OnDelta
 from rx.core.prompt import Request
 from rx.models import connect
+from rx.models.retry import RetryPolicy
 
 
 class InProcessModel:
+    retries = RetryPolicy()
+
     def reply(self, request: Request, on_delta: OnDelta) -> ModelReplied:
         step = len(request.messages) // 2
         arguments = {"command": model.command(step)}
@@ -24,5 +27,5 @@ class InProcessModel:
 
 
 if __name__ == "__main__":
-    with patch.object(connect, "HttpModel", lambda *_: InProcessModel()):
+    with patch.object(connect, "HttpModel", lambda *_, **__: InProcessModel()):
         main()

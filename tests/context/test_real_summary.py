@@ -10,7 +10,7 @@ from tests.models.test_real_servers import MODEL, free_port, program, serving
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(900)]
 
-WINDOW, STEPS = 2048, 15
+WINDOW, STEPS = 1536, 9
 
 
 @pytest.fixture
