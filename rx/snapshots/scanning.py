@@ -7,7 +7,8 @@ would make old files look new, and an undo would remove them.
 import os
 import stat
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 
@@ -37,6 +38,17 @@ class TooLarge(UsageError):
 
 class Abandoned(Exception):
     """The snapshot is no longer wanted."""
+
+
+@contextmanager
+def _listing(folder: str) -> Iterator[Iterator[os.DirEntry[str]]]:
+    """By descriptor, so that the kernel need not follow each file's whole path."""
+    fd = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        with os.scandir(fd) as listing:
+            yield listing
+    finally:
+        os.close(fd)
 
 
 class Scanner:
@@ -149,7 +161,7 @@ class Scanner:
             if self._watcher and not self._watcher.add(self._base + prefix, prefix):
                 self.close()
             try:
-                with os.scandir(self._base + prefix) as listing:
+                with _listing(self._base + prefix) as listing:
                     for item in listing:
                         path = prefix + item.name
                         try:
@@ -159,14 +171,13 @@ class Scanner:
                         found.add(path)
                         if len(found) > MOST_FILES:
                             raise TooLarge(self._folder, f"{MOST_FILES:,} files")
-                        if stat.S_ISDIR(status.st_mode):
-                            if self._note(path, status):
-                                prefixes.append(path + "/")
-                                if status.st_dev != device:
-                                    self.close()
-                            continue
                         if stamps.get(path) != stamp_of(status) or path in wanted:
-                            self._note(path, status)
+                            is_covered = self._note(path, status)
+                            if stat.S_ISDIR(status.st_mode):  # a folder never has a stamp
+                                prefixes += [path + "/"] * is_covered
+                                if is_covered and status.st_dev != device:
+                                    self.close()
+                                continue
                         if status.st_nlink > 1:
                             self._linked.add(path)
             except (FileNotFoundError, NotADirectoryError):

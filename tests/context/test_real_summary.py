@@ -34,5 +34,5 @@ def test_a_real_model_sums_up_a_run_that_is_too_long_for_it(rx, server, llama):
     written, (compaction,) = notes["data"]["text"].strip(), compactions(rx)
     assert written
     # A model of this size often rambles, and is then broken off and done without.
-    assert ("Call: exec" if notes["data"]["cut_off"] else written[:40]) in compaction["summary"]
+    assert ("-> ok: step-" if notes["data"]["cut_off"] else written[:40]) in compaction["summary"]
     rx("replay", "g", expect=0)
