@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
+from rx.host.paths import state_dir
 from rx.host.text import decode_text
 
 _FILES = (".gitignore", ".rxignore")
@@ -19,8 +20,10 @@ _CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 
 
 def repository_top(folder: str) -> str | None:
+    """A private copy lies among rx's files, and belongs to no repository that is around those."""
+    own = os.path.realpath(state_dir())
     while not os.path.lexists(f"{folder}/.git"):
-        if folder == "/":
+        if folder in ("/", own):
             return None
         folder = os.path.dirname(folder)
     return folder

@@ -240,3 +240,10 @@ def test_gc_keeps_work_that_was_never_applied(rx, run, workspace):
     assert "Removed goal g" in rx("gc", "--older-than", "0", expect=0).stdout
     assert os.readlink(workspace / "link") == str(workspace / "f")
     assert (workspace / "f").read_text() == "1\n"
+
+
+def test_a_repository_around_rx_home_is_not_the_copys(rx, run):
+    rx.env["RX_HOME"] = rx.home / "state"
+    repository(rx.home, {"dotfile": ""})
+    run("touch new", options=["--isolate"])
+    assert "a/new b/new" in rx("diff", expect=0).stdout

@@ -101,3 +101,15 @@ def test_time_outs_and_output_caps_hold_while_rx_is_dead(site, rx, server):
     _, status, output = rx.results()[0]
     assert status == "timeout"
     assert len(output) < 30_000
+
+
+def test_snapshots_are_taken_and_used_where_the_tools_run(site, rx, server):
+    (site.workspace / "f").write_text("old\n")
+    server.script(call("exec", command="echo new > f"), done())
+    site.run()
+    assert "-old\n+new\n" in rx("diff", expect=0).stdout
+    rx("undo", expect=0)
+    assert (site.workspace / "f").read_text() == "old\n"
+    rx("fork", "--at", 1, "--id", "new", expect=0)
+    rx("apply", "new", expect=0)
+    assert (site.workspace / "f").read_text() == "new\n"
