@@ -9,9 +9,10 @@ SLIM = "--slim" in sys.argv[1:]
 
 # Libraries import these where they happen to be installed, and rx needs none of them.
 UNUSED = [
-    "_pytest", "hf_xet", "httpx._main", "markdown_it", "mypy", "numpy.f2py", "numpy.testing",
-    "pkg_resources", "pydantic.mypy", "pydantic.v1", "pygments", "pytest", "rich", "setuptools",
-    "tkinter",
+    "_pytest", "anthropic", "cryptography", "google", "hf_xet", "httpx._main", "markdown_it",
+    "mypy", "numpy.f2py", "numpy.testing", "openai", "opentelemetry", "pkg_resources",
+    "pydantic.mypy", "pydantic.v1", "pygments", "pytest", "rich", "setuptools", "tkinter",
+    "websockets",
 ]
 EXTRAS = ["gguf", "huggingface_hub", "nacl", "nats", "nkeys", "numpy", "tqdm", "xllamacpp"]
 
