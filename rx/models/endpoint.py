@@ -25,6 +25,8 @@ MAX_STREAM_BYTES = 256 << 20
 _MAX_ERROR_BYTES = 64 << 10
 _MAX_DOCUMENT_BYTES = 8 << 20
 _LINGER_S = 1.0
+_ALREADY_CLOSING_S = 0.25
+_HANG_UPS = (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError)
 
 
 def key_in(variable: str | None) -> str | None:
@@ -101,6 +103,7 @@ class Endpoint:
         self._watchdog = Watchdog()
         self._urls: dict[str, httpx.URL] = {}
         self._transport: httpx.HTTPTransport | None = open_transport(address)
+        self._is_used = False
 
     def __enter__(self) -> Self:
         return self
@@ -109,7 +112,7 @@ class Endpoint:
         self.close()
 
     def close(self) -> None:
-        transport, self._transport = self._transport, None
+        transport, self._transport, self._is_used = self._transport, None, False
         if transport:
             transport.close()
 
@@ -148,6 +151,7 @@ class Endpoint:
         connect_s = min(silence_s or CONNECT_TIMEOUT_S, CONNECT_TIMEOUT_S)
         timeouts = {"connect": connect_s, "read": silence_s, "write": silence_s}
         self._transport = self._transport or open_transport(self.address)
+        began = time.monotonic()
         try:
             if url not in self._urls:
                 self._urls[url] = httpx.URL(url)
@@ -158,9 +162,16 @@ class Endpoint:
                 content=body,
                 extensions={"timeout": timeouts},
             )
-            return self._transport.handle_request(request)
+            response = self._transport.handle_request(request)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
+            # llama-server may close a kept connection just as the next request is put on it.
+            is_at_once = time.monotonic() - began < _ALREADY_CLOSING_S
+            if self._is_used and is_at_once and isinstance(error, _HANG_UPS):
+                self.close()
+                return self._send(url, body, silence_s)
             raise _translate(error) from error
+        self._is_used = True
+        return response
 
 
 def _translate(error: Exception) -> Failure:
