@@ -124,7 +124,7 @@ class ModelFailed:
     kind: str
     retryable: bool = False
     retry_in_s: float | None = None
-    usage: Usage | None = None  # a `Usage`, where the server reported one
+    usage: Usage | None = None  # where the server reported one
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,7 @@ class ChatCompletions:
         try:
             for event in json_events(chunks, whole="choices"):
                 if usage := as_object(event.get("usage")):
-                    _take_usage(usage, draft)
+                    draft.set_detailed_usage(usage, "prompt", "completion")
                 for choice in as_objects(event.get("choices"))[:1]:
                     if choice.get("error"):
                         raise from_error(choice)
@@ -145,17 +145,6 @@ def _add_detail(details: list[Json], piece: Json) -> None:
         last.update({name: value for name, value in piece.items() if value}, **{key: joined})
     else:
         details.append(piece)
-
-
-def _take_usage(counts: Json, draft: Draft) -> None:
-    read, written = (as_object(counts.get(f"{k}_tokens_details")) for k in ("prompt", "completion"))
-    draft.set_usage(
-        counts.get("prompt_tokens"),
-        counts.get("completion_tokens"),
-        cached_tokens=read.get("cached_tokens"),
-        cache_write_tokens=read.get("cache_write_tokens"),
-        reasoning_tokens=written.get("reasoning_tokens"),
-    )
 
 
 WIRE = ChatCompletions()

@@ -6,7 +6,7 @@ from typing import cast
 from rx.core.events import Json, ProposedCall, Usage
 from rx.core.ports import DeltaKind, OnDelta
 from rx.models.failures import Failure
-from rx.models.values import as_count, scrub
+from rx.models.values import as_count, as_object, scrub
 
 MAX_REPLY_CHARS = 16 << 20
 MAX_CALLS = 256
@@ -64,6 +64,17 @@ class Draft:
         known = {name: count for name, count in shares.items() if as_count(count)}
         totals = {"input_tokens": as_count(read), "output_tokens": as_count(written)}
         self.usage = cast(Usage, totals | known)
+
+    def set_detailed_usage(self, counts: Json, read: str, written: str) -> None:
+        """OpenAI's form, whose two protocols differ only in what they call the two sides."""
+        prompt, reply = (as_object(counts.get(f"{s}_tokens_details")) for s in (read, written))
+        self.set_usage(
+            counts.get(f"{read}_tokens"),
+            counts.get(f"{written}_tokens"),
+            cached_tokens=prompt.get("cached_tokens"),
+            cache_write_tokens=prompt.get("cache_write_tokens"),
+            reasoning_tokens=reply.get("reasoning_tokens"),
+        )
 
     def show(self, kind: DeltaKind, piece: str) -> None:
         self.count(len(piece))

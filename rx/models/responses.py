@@ -89,15 +89,7 @@ def _content(given: Input) -> str | list[Json]:
 
 
 def _finish(kind: str, response: Json, items: list[Json], draft: Draft) -> None:
-    usage = as_object(response.get("usage"))
-    read, written = (as_object(usage.get(f"{side}_tokens_details")) for side in ("input", "output"))
-    draft.set_usage(
-        usage.get("input_tokens"),
-        usage.get("output_tokens"),
-        cached_tokens=read.get("cached_tokens"),
-        cache_write_tokens=read.get("cache_write_tokens"),
-        reasoning_tokens=written.get("reasoning_tokens"),
-    )
+    draft.set_detailed_usage(as_object(response.get("usage")), "input", "output")
     status = kind.removeprefix("response.") or as_text(response.get("status"))
     reason = as_text(as_object(response.get("incomplete_details")).get("reason"))
     if status == "failed":

@@ -20,6 +20,7 @@ from rx.core.errors import StoreError
 from rx.host.filesystem import is_on_network
 from rx.host.locks import FileLock
 from rx.host.paths import make_private_dir
+from rx.host.vacuuming import give_space_back
 from rx.snapshots.packing import apply_difference, difference, pack, unpack
 
 VERSION = 1
@@ -194,11 +195,8 @@ class Objects:
         return next((str(root) for (root,) in self.query(sql, owner, os.fsencode(folder))), None)
 
     def shrink(self) -> None:
-        """Give freed space back, in pieces that keep no running goal waiting."""
         with self._translating():
-            for _ in range(self.query("PRAGMA freelist_count")[0][0] // 1000 + 1):
-                self._db.executescript("PRAGMA incremental_vacuum(1000)")
-            self._db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+            give_space_back(self._db)
 
     def release(self, owner: str) -> None:
         with self.transaction() as db:

@@ -16,6 +16,7 @@ from rx.core.ports import GoalFilter, GoalSummary, InboxNotEmpty, Letter
 from rx.host import filesystem
 from rx.host.locks import FileLock
 from rx.host.paths import make_private_dir
+from rx.host.vacuuming import give_space_back
 from rx.stores import schema
 from rx.stores.jsonl import refuse_newer
 from rx.stores.summary import Progress, busy, takes_a_turn
@@ -214,11 +215,8 @@ class SqliteStore:
             return [Letter(n, payload_of(kind, orjson.loads(data))) for n, kind, data in rows]
 
     def shrink(self) -> None:
-        """Give the space of removed goals back, in pieces that keep no running goal waiting."""
         with self._translating():
-            for _ in range(self._pragma("freelist_count") // 1000 + 1):
-                self._db.executescript("PRAGMA incremental_vacuum(1000)")
-            self._db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+            give_space_back(self._db)
 
 
 def _encode(data: Json) -> str:
