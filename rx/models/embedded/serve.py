@@ -13,6 +13,8 @@ from typing import TypedDict
 
 LOG_ERRORS_ONLY = 1
 AS_MANY_LAYERS_AS_FIT = -1
+# On a CPU, checking four tokens takes little longer than making one, so a wrong guess is cheap.
+MATCHED_TOKENS, GUESSED_TOKENS = 3, 3
 
 
 class Settings(TypedDict):
@@ -58,6 +60,13 @@ def main() -> None:
     params.cache_ram_mib = settings["cache_mib"]
     # A hybrid model copies its recurrent state, tens of megabytes, into each checkpoint.
     params.n_ctx_checkpoints = 4
+    # Much of an agent's reply repeats its prompt. Guessed from there, several tokens are checked
+    # in one pass over the weights, and the model's choice of each stays its own.
+    params.speculative.types = [
+        xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE
+    ]
+    lookup = params.speculative.ngram_simple
+    lookup.size_n, lookup.size_m = MATCHED_TOKENS, GUESSED_TOKENS
     params.ui = params.endpoint_slots = params.warmup = False
     params.verbosity = LOG_ERRORS_ONLY
     if sys.platform == "linux":
