@@ -5,11 +5,8 @@ from collections.abc import Iterator, Sequence
 from posixpath import basename, dirname, normpath
 
 from rx.core.events import Json
+from rx.host.testfiles import is_a_test
 
-_TEST = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata)/"
-    r"|(^|[/_.-])(tests?|specs?)([_.-][^/]*)?$|[a-z](Tests?|Spec)\.\w+$"
-)
 _JUDGE = re.compile(r"test|spec|check|verify|expected|golden", re.IGNORECASE)
 _SETS_UP_TESTS = re.compile(
     r"conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|sitecustomize\.py"
@@ -31,14 +28,14 @@ def parts_of_the_check(check: str, changed: Sequence[Json]) -> list[str]:
     scripts = set(_scripts(check))
     recipes = {name for word in words for name in _RECIPES.get(word, ())}
     runs_tests = scripts or recipes or any(_RUNNER.fullmatch(basename(word)) for word in words)
-    chosen = [word for word in words if _TEST.search(word) and "." in basename(word)]
+    chosen = [word for word in words if is_a_test(word) and "." in basename(word)]
 
     def is_run(path: str) -> bool:
         is_script = any(f"/{path}".endswith(f"/{script}") for script in scripts)
         is_named = path in words and _JUDGE.search(basename(path))
         # Where the check names its test files, the others are not run.
         is_other = chosen and any(_is_sibling(path, word) for word in chosen)
-        is_test = runs_tests and _TEST.search(path) and not is_other
+        is_test = runs_tests and is_a_test(path) and not is_other
         return bool(is_script or is_named or is_test or basename(path) in recipes)
 
     return [
@@ -50,7 +47,7 @@ def parts_of_the_check(check: str, changed: Sequence[Json]) -> list[str]:
 
 
 def _is_sibling(path: str, test: str) -> bool:
-    return path != test and dirname(path) == dirname(test) and bool(_TEST.search(basename(path)))
+    return path != test and dirname(path) == dirname(test) and bool(is_a_test(basename(path)))
 
 
 def _scripts(check: str) -> Iterator[str]:

@@ -13,6 +13,7 @@ from rx.advisers.stuck import StuckDetector
 from rx.app import guarding
 from rx.app import settings as configure
 from rx.app.attendant import Attendant
+from rx.app.coaching import Coach
 from rx.app.config.layers import Config
 from rx.app.context import context_advisers
 from rx.app.home import Home
@@ -108,12 +109,14 @@ class Driver:
                 *guarding.review_again(gate, self._state, is_answered=bool(answers)),
                 *arrival,
             ]
+            coach = Coach(gate, tools, interrupt)
             heuristics = CheckProgress(settings.options["max_checks"]), StuckDetector()
             # A summary costs too, so the budget is asked before it as well as after.
-            context = [*filter(None, [budget]), *context_advisers(model, wiring)]
+            context: list[Adviser] = [*filter(None, [budget]), coach]
+            context += context_advisers(model, wiring)
             advisers = [*models.advisers(context, heuristics)]
             advisers += self._advisers(settings, budget)
-            ports = Ports(model, tools, interrupt, gate, advisers, self._attendant.observer.delta)
+            ports = Ports(model, tools, interrupt, coach, advisers, self._attendant.observer.delta)
             end_processes = False  # if the log fails, a running call is left for a resume
             outcome = Work(wiring, tools, self._snapshots).run(self._state, ports, opening, stale)
             end_processes = interrupt.cancels_call and outcome.reason != "waiting"

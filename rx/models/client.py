@@ -7,11 +7,11 @@ from time import sleep
 from rx.core.events import Json, ModelFailed, ModelReplied, ProposedCall, Usage
 from rx.core.ports import OnDelta
 from rx.core.prompt import Request
-from rx.models import envelope
 from rx.models.draft import Draft, Rambling, refuse_too_many
 from rx.models.endpoint import Endpoint
 from rx.models.explain import cause, explain
 from rx.models.failures import Failure, blaming_images, full_window
+from rx.models.forms import transcript_of
 from rx.models.proposals import calls_in_text
 from rx.models.retry import RetryPolicy
 from rx.models.spec import Spec
@@ -49,6 +49,8 @@ class HttpModel:
         started = time.monotonic()
         transcript, body = self._encode(request)
         draft = Draft(on_delta, envelope=transcript.enveloped)
+        if transcript.replies_are_calls:
+            draft.text_shown_as = "call"
         tools = [tool["name"] for tool in request.tools]
         try:
             self._ask(transcript, body, draft, tools)
@@ -66,7 +68,7 @@ class HttpModel:
         # Taken away meanwhile, so that an interruption leaves no half-extended body behind.
         transcript, self._transcript = self._transcript, None
         if transcript is None or not transcript.leads_to(request):
-            transcript = Transcript(request)
+            transcript = transcript_of(request)
         body = transcript.body(request)
         self._transcript = transcript
         for reason in transcript.unseen - self._said:
@@ -138,7 +140,7 @@ def _replied(
     if draft.cut_off:
         text, calls = text if draft.text_shown_as == "text" else "", []
     elif transcript.enveloped and not calls:
-        text, calls = envelope.parse_reply(text)
+        text, calls = transcript.parse(text)
     elif not calls and (calls := calls_in_text(text, tools)):
         text = ""
     refuse_too_many(len(calls))

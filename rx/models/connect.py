@@ -18,12 +18,12 @@ from rx.models.endpoint import Endpoint, require_key
 from rx.models.explain import explain
 from rx.models.facts import Facts
 from rx.models.fallback import Concessions
+from rx.models.forms import transcript_of
 from rx.models.probes import Prober
 from rx.models.providers import CLOUD_WIRES, COMPATIBLE, EMBEDDED, OLLAMA, provider_named
 from rx.models.resolve import Target, resolve
 from rx.models.retry import RetryPolicy
 from rx.models.spec import Spec, provider_of, spec_of
-from rx.models.transcript import Transcript
 
 if TYPE_CHECKING:
     from rx.models.embedded.engine import Engine
@@ -72,7 +72,7 @@ def keeping_engine() -> Iterator[None]:
 
 def wire_body(request: Request) -> bytes:
     """Exactly the bytes that are POSTed for this request."""
-    return Transcript(request).body(request)
+    return transcript_of(request).body(request)
 
 
 @contextlib.contextmanager

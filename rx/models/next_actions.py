@@ -39,7 +39,7 @@ def _outcome(result: Message) -> tuple[object, ...]:
 
 def _has_seen_a_file(messages: Sequence[Message]) -> bool:
     return any(
-        message.source in ("attachment", "summary")
+        message.source in ("attachment", "summary", "workspace")
         or (message.status == "ok" and message.calls[0].name in ("read_file", "write_file"))
         for message in reversed(messages)
     )

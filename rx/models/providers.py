@@ -22,6 +22,7 @@ class Quirks(NamedTuple):
     thinks_unasked: bool = True
     takes_reasoning_back: bool = True
     takes_union_schema: bool = True
+    takes_grammar: bool = False  # llama.cpp's GBNF, in the field `grammar`
     models_that_cache_on_request: str = ""  # how their names start
     refused_image_types: str = ""  # media types, with spaces between them
     key_header: str = "Authorization"
@@ -80,7 +81,10 @@ _ROWS = (
         start_hint="The embedded engine has stopped; resuming starts it again.",
         # On a CPU, thinking costs minutes a step.
         quirks=Quirks(
-            native_output_limit=8192, template_switches_thinking=True, thinks_unasked=False
+            native_output_limit=8192,
+            template_switches_thinking=True,
+            thinks_unasked=False,
+            takes_grammar=True,
         ),
     ),
     Provider(
@@ -94,7 +98,9 @@ _ROWS = (
         LLAMACPP,
         addresses=("http://127.0.0.1:9931/v1", "http://127.0.0.1:8080/v1"),
         start_hint="Start `llama-server`, or give its address with --base-url.",
-        quirks=Quirks(native_output_limit=16384, template_switches_thinking=True),
+        quirks=Quirks(
+            native_output_limit=16384, template_switches_thinking=True, takes_grammar=True
+        ),
         owner="llamacpp",
     ),
     Provider("vllm", addresses=("http://127.0.0.1:8000/v1",), owner="vllm"),

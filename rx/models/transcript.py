@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Iterable
 
-from rx.core.events import Json
+from rx.core.events import Json, ProposedCall
 from rx.core.history import Call, Message
 from rx.core.prompt import Request
 from rx.models import envelope
@@ -20,6 +20,8 @@ _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
 
 class Transcript:
     """The requests of one conversation under one set of settings."""
+
+    replies_are_calls = False  # whatever they start with
 
     def __init__(self, request: Request) -> None:
         self.spec = spec_of(request.model)
@@ -69,6 +71,10 @@ class Transcript:
             return b"".join((self._body, b"]}"))
         # The schema varies from step to step, so it goes after all that stays the same.
         return b"".join((self._body, b"],", encode(self._constraint(request))[1:]))
+
+    def parse(self, text: str) -> tuple[str, list[ProposedCall]]:
+        """The words and the calls of a reply in envelope mode."""
+        return envelope.parse_reply(text)
 
     def _constraint(self, request: Request) -> Json:
         union = self.provider.quirks.takes_union_schema

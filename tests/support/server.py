@@ -313,7 +313,8 @@ def _has_schema(request: Json) -> bool:
         *(request.get(k, {}) for k in ("text", "output_config", "generationConfig")),
     ]
     return any(
-        holder.keys() & {"format", "response_format", "responseJsonSchema"} for holder in holders
+        holder.keys() & {"format", "response_format", "responseJsonSchema", "grammar"}
+        for holder in holders
     )
 
 

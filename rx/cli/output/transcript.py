@@ -17,6 +17,7 @@ from rx.core.kernel import CHECK_FAILED
 from rx.core.ports import DeltaKind
 from rx.core.runs import ATTEMPT_STARTED, is_aside
 from rx.core.state import DONE
+from rx.host import exhibits
 from rx.host.masking import MaskedStream
 
 _OUTPUT_LINES, _DIFF_LINES, _COMMAND_LINES, _LINE_CHARS = 5, 24, 6, 200
@@ -179,6 +180,10 @@ class Transcript(View):
             out.line(out.paint(f"{message.source}: {message.text}", "dim"))
         elif message.source == "attachment":
             out.line(out.paint(message.text.partition("\n")[0], "dim"))
+        elif message.source == exhibits.SOURCE:
+            if shown := [e.path for e in exhibits.read_showing(message.text).exhibits]:
+                names = formats.one_line(", ".join(sorted(shown)), _LINE_CHARS)
+                out.line(out.paint(f"rx: showed the model {names}", "dim"))
         elif message.source != "check" and not message.text.startswith(CHECK_FAILED):
             out.line(out.paint(f"rx: {formats.one_line(message.text, _LINE_CHARS)}", "dim"))
 

@@ -1,0 +1,10 @@
+"""What a model in envelope mode gets help with. No other model meets any of it."""
+
+from rx.core.state import State
+
+
+def is_coached(state: State) -> bool:
+    settings = state.settings
+    if settings is None or settings.model.get("tool_mode") != "envelope":
+        return False
+    return bool(settings.options.get("kind", "goal") == "goal")

@@ -1,0 +1,172 @@
+"""Puts the workspace before a small model, which seldom looks for itself and then invents it.
+
+It shows the listing and the files that matter at the start, and what a command has changed after.
+"""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+
+from rx.advisers.coaching import is_coached
+from rx.advisers.coaching.naming import may_volunteer, modules_in, named_in, unlisted_in
+from rx.core import events as ev
+from rx.core.history import Message
+from rx.core.interrupt import Interrupted
+from rx.core.kernel import CHECK_FAILED, Record, decide
+from rx.core.state import State
+from rx.host.desk import Desk, is_whole, without_footer
+from rx.host.exhibits import (
+    SOURCE,
+    Exhibit,
+    Showing,
+    is_showable,
+    with_final_newline,
+    write_showing,
+)
+
+Look = Callable[[State, str, ev.Json], str | None]
+"""Makes a call that only reads. None: it failed, or the policy does not simply allow it."""
+
+MOST_FOLDERS, MOST_LISTED, MOST_SHOWN = 24, 40, 8
+ROOM_CHARS, SMALL_WORKSPACE_CHARS = 8000, 3000
+_DATA_LINES, _START_LINES, _START_CHARS = 30, 8, 600
+_TABLES = (".csv", ".tsv", ".log", ".jsonl", ".txt")
+_UNENTERED = ("node_modules", "__pycache__", "venv", "target", "dist", "build", "vendor")
+
+
+class Briefing:
+    def __init__(self, look: Look) -> None:
+        self._look = look
+
+    def advise(self, state: State) -> Sequence[ev.Payload]:
+        if not is_coached(state) or state.failure or not _is_about_to_ask(state):
+            return ()
+        desk, news = Desk(state.history.messages()), list(_since_last_reply(state))
+        if any(message.source == SOURCE for message in news) and desk.is_briefed:
+            return ()
+        outputs = [m for m in news if _is_output(m)]
+        if desk.is_briefed and not outputs:
+            return ()
+        try:
+            showing = _Survey(self._look, state, desk).showing(outputs)
+        except Interrupted as absent:
+            return [absent.stop]
+        text = write_showing(showing) if showing else ""
+        return [ev.MessageAdded(text, SOURCE)] if text else ()
+
+
+def _is_about_to_ask(state: State) -> bool:
+    decision = decide(state)
+    return isinstance(decision, Record) and isinstance(decision.event, ev.ModelRequested)
+
+
+def _since_last_reply(state: State) -> Iterator[Message]:
+    for message in state.history.newest_first():
+        if message.role == "assistant":
+            return
+        yield message
+
+
+def _is_output(message: Message) -> bool:
+    ran = message.role == "tool" and message.calls[0].name == "exec" and message.status != "denied"
+    return ran or message.text.startswith(CHECK_FAILED)
+
+
+class _Survey:
+    def __init__(self, look: Look, state: State, desk: Desk) -> None:
+        assert state.settings
+        self._look, self._state, self._desk, self._settings = look, state, desk, state.settings
+        self._room = min(ROOM_CHARS, state.settings.options.get("output_limit") or ROOM_CHARS)
+        self._read: dict[str, Exhibit | None] = {}
+
+    def showing(self, outputs: Sequence[Message]) -> Showing | None:
+        desk = self._desk
+        if (walked := self._walk()) is None:
+            return None
+        files, has_more = walked
+        said = desk.said[-1] if desk.said else ""
+        unlisted = unlisted_in(said, files)[:MOST_SHOWN]
+        files += [path for path in unlisted if self._exhibit(path)]
+        missing = [path for path in unlisted if path not in files and not has_more]
+        if desk.is_briefed:  # one that a command has removed is not for the model to make
+            missing = [path for path in missing if path in desk.missing]
+        named, known = named_in(said, files), [*desk.whole, *desk.excerpts][-MOST_SHOWN:]
+        inside = (path for path in known if not path.startswith(("/", "../", "~")))
+        gone = [path for path in inside if path not in files and not self._exhibit(path)]
+        errors = "\n".join(output.text for output in outputs if output.status != "ok")
+        blamed = [path for path in named_in(errors, files) if may_volunteer(path)]
+        wanted = [*named, *known, *blamed, *([] if desk.is_briefed else self._around(named, files))]
+        listed = list(dict.fromkeys([*named, *files]))[:MOST_LISTED]
+        is_news = not desk.is_briefed or set(listed) != set(desk.files)
+        protected = [path for path in listed if path in self._settings.options["protected"]]
+        return Showing(
+            sorted(listed) if is_news else None,
+            has_more or len(files) > len(listed),
+            missing if is_news else (),
+            gone,
+            () if desk.is_briefed else protected,
+            # A small model heeds most what it has read last.
+            list(self._fitting(wanted))[::-1],
+        )
+
+    def _walk(self) -> tuple[list[str], bool] | None:
+        """The files nearest the top, and whether there may be others."""
+        files, folders, has_more = list[str](), deque([""]), False
+        for _ in range(MOST_FOLDERS):
+            if not folders:
+                break
+            folder = folders.popleft()
+            listing = self._look(self._state, "list_dir", {"path": folder or "."})
+            if listing is None and not folder:
+                return None
+            has_more |= listing is None
+            for name in (listing or "").split("\n"):
+                # A link may lead anywhere, so it is read only where the user names it.
+                if " -> " in name or name.startswith("[The first "):
+                    has_more = True
+                elif name.endswith("/"):
+                    is_own = not name.startswith(".") and name[:-1] not in _UNENTERED
+                    folders += [folder + name] * is_own
+                elif name and is_showable(name) and is_showable(folder + name):
+                    files.append(folder + name)
+        return files, has_more or bool(folders)
+
+    def _around(self, named: Sequence[str], files: Sequence[str]) -> list[str]:
+        """All of a small workspace; of a larger one, what the check and the named files use."""
+        others, check = [path for path in files if may_volunteer(path)], self._settings.check or ""
+        if len(others) <= MOST_SHOWN:
+            exhibits = filter(None, map(self._exhibit, others))
+            if sum(len(exhibit.text) for exhibit in exhibits) <= SMALL_WORKSPACE_CHARS:
+                return others
+        checked = [*named_in(check, others), *modules_in(check, others)][:MOST_SHOWN]
+        texts = (e.text for e in map(self._exhibit, [*named[:MOST_SHOWN], *checked]) if e)
+        imports = [line for text in texts for line in text.split("\n") if _is_an_import(line)]
+        return [*checked, *modules_in("\n".join(imports), others)]
+
+    def _fitting(self, wanted: Sequence[str]) -> Iterator[Exhibit]:
+        """Those that the model has not seen as they are now, as far as there is room."""
+        desk, room = self._desk, self._room
+        for path in list(dict.fromkeys(wanted))[: 2 * MOST_SHOWN]:
+            exhibit = self._exhibit(path)
+            if exhibit is None or desk.whole.get(path) == exhibit.text:
+                continue
+            is_long_data = path.endswith(_TABLES) and exhibit.text.count("\n") > _DATA_LINES
+            if is_long_data or not exhibit.is_whole or len(exhibit.text) > room:
+                if path in desk.excerpts:
+                    continue
+                start = "".join(exhibit.text.splitlines(keepends=True)[:_START_LINES])
+                exhibit = Exhibit(path, start[:_START_CHARS], is_whole=False)
+            if len(exhibit.text) <= room:
+                room -= len(exhibit.text)
+                yield exhibit
+
+    def _exhibit(self, path: str) -> Exhibit | None:
+        if path not in self._read:
+            page = self._look(self._state, "read_file", {"path": path})
+            text = with_final_newline(without_footer(page or ""))
+            self._read[path] = None if page is None else Exhibit(path, text, is_whole(page))
+        return self._read[path]
+
+
+def _is_an_import(line: str) -> bool:
+    words = ("import ", "from ", "use ", "source ", "#include", "require")
+    return line.lstrip().startswith(words) or "require(" in line
