@@ -1,11 +1,12 @@
 """Wires the help for models in envelope mode. A goal that has none never loads it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rx.advisers.coaching import is_coached
+from rx.app.record import near_workspace
 from rx.core import events as ev
 from rx.core.history import Call
 from rx.core.interrupt import Interrupt, Interrupted
@@ -38,7 +39,7 @@ class Coach:
     def _briefing(self) -> "Briefing":
         from rx.advisers.coaching.briefing import Briefing
 
-        return Briefing(self._look)
+        return Briefing(self._look, _ignores)
 
     def _look(self, state: State, tool: str, args: ev.Json) -> str | None:
         """It passes the policy, the sandbox and the masking, as the model's own call would."""
@@ -50,3 +51,13 @@ class Coach:
         if interrupt.stop:
             raise Interrupted(interrupt.stop)
         return result.output if result.status == "ok" and not result.blocks else None
+
+
+def _ignores(state: State) -> Callable[[str], bool] | None:
+    from rx.host.ignoring import Ignored
+
+    if not (workspace := state.settings and near_workspace(state.settings.options)):
+        return None
+    folder = os.path.realpath(workspace)
+    ignored = Ignored(folder, os.path.expanduser("~"))
+    return lambda path: ignored(f"{folder}/{path}", False)

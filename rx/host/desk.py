@@ -13,7 +13,10 @@ from rx.host import wishes
 from rx.host.exhibits import SOURCE, Exhibit, Showing, read_showing, with_final_newline
 
 _PAGE_FOOTER = re.compile(r"\n\[Lines? \d+[^\n]*\]$")
+# What compaction leaves in an output's place, or in its middle.
+_COMPACTED = re.compile(r"(?m)^\[.* to fit the window\b.*\]$")
 STEERED_CALLS = 8
+SILENCE = "(no output)"
 _EMPTY_FILE = "(empty file)"
 
 
@@ -27,7 +30,11 @@ def is_whole(page: str) -> bool:
 
 
 def without_footer(page: str) -> str:
-    return "" if page == _EMPTY_FILE else _PAGE_FOOTER.sub("\n", page)
+    """The page's whole lines."""
+    footer = _PAGE_FOOTER.search(page)
+    if page == _EMPTY_FILE or (footer and "cut after" in footer[0]):
+        return ""
+    return _PAGE_FOOTER.sub("\n", page)
 
 
 class Desk:
@@ -66,7 +73,7 @@ class Desk:
 
     @property
     def unwanted(self) -> set[str]:
-        return {word for text in self.said for word in wishes.unwanted_words(text)}
+        return {word for text in self.said for word in wishes.unwanted_names(text)}
 
     def recency(self, path: str) -> int:
         return self._recency[path]
@@ -108,7 +115,9 @@ class Desk:
 
     def _follow(self, call: Call, output: str) -> None:
         path, args = path_of(call), call.args
-        if call.name == "read_file" and not output.startswith(f"{args['path']} is a folder."):
+        if call.name == "read_file" and _COMPACTED.search(output):
+            self._know(path, "", False)
+        elif call.name == "read_file" and not output.startswith(f"{args['path']} is a folder."):
             if is_whole(output) or path not in self.whole:
                 self._know(path, without_footer(output), is_whole(output))
         elif call.name == "write_file":

@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 SOURCE = "workspace"  # of the messages that hold such text
+TABLES = (".csv", ".tsv", ".json", ".jsonl")
+_CODE = (".py", ".sh", ".js", ".ts", ".rb", ".rs", ".c", ".cpp", ".h", ".go", ".java", ".php")
 _LANGUAGES = {
     ".py": "python",
     ".sh": "bash",
@@ -45,6 +47,14 @@ class Showing(NamedTuple):
 
 def is_showable(path: str) -> bool:
     return path.isprintable() and not re.search(r", |: |[`\\]|^[ (]|[ )]$", path)
+
+
+def is_code(path: str) -> bool:
+    return path.endswith(_CODE)
+
+
+def is_data(path: str) -> bool:
+    return path.endswith((*TABLES, ".log", ".txt"))
 
 
 def language_of(path: str) -> str:

@@ -65,16 +65,25 @@ def test_only_what_the_model_may_read_is_shown_and_no_secret_unasked(
     (tmp_path / "outside.txt").write_text("far away")
     (workspace / "link.txt").symlink_to(tmp_path / "outside.txt")
     lay_out({"a.txt": "key sk-test-0123456789abcdef\n", "b.txt": "denied", "c.txt": "welcome"})
+    lay_out({".gitignore": "local.py\n", "local.py": "unshared"} if worker != "cmd" else {})
     lay_out({".env": "dotted", "secrets.json": "hushed", "logo.bin": b"\0\1" * 99})
     rx.env["OPENAI_API_KEY"] = "sk-test-0123456789abcdef"
     script(server, "Done. It is a key.")
     place = f"cmd:cd {workspace} && {RX} worker" if worker == "cmd" else worker
-    rx("What is in a.txt and b.txt?", "--deny", "read_file:b.txt", "--worker", place, expect=0)
+    rx(
+        "What is in a.txt, b.txt and .env?",
+        "--deny",
+        "read_file:b.txt",
+        "--worker",
+        place,
+        expect=0,
+    )
 
     shown = last_turn(server)
     assert "key [secret:OPENAI_API_KEY]" in shown
     assert "welcome" in shown
-    assert not [word for word in ("denied", "dotted", "hushed", "far away") if word in shown]
+    withheld = ("denied", "dotted", "hushed", "far away", "unshared")
+    assert not [word for word in withheld if word in shown]
 
 
 def test_nothing_is_read_unasked_where_every_call_needs_approval(rx, server, lay_out):
@@ -173,8 +182,8 @@ def test_a_slip_is_turned_back_before_it_touches_a_file(
     ("goal", "command", "objection"),
     [
         ("Fix calc.py", "cat calc.py", "Nothing has been changed yet."),
-        ("Count calc.py's lines into n.txt", "wc -l calc.py", "n.txt does not exist yet."),
-        ("Count calc.py's lines into n.txt", ": > n.txt", "n.txt is empty."),
+        ("Count the lines into n.txt", "wc -l calc.py", "n.txt does not exist yet."),
+        ("Count the lines into n.txt", ": > n.txt", "n.txt is empty."),
         ("Rename add to plus", "sed -i s/add/plus/ calc.py", "add is still in use.py."),
         ("Rename add to plus", "sed -i s/plus/add/ *.py", "Nothing has been changed yet."),
     ],
@@ -193,3 +202,74 @@ def test_the_policy_still_has_the_last_word(rx, server, workspace):
     rx("Make a.txt", "--deny", "write_file:*", expect=1)
     assert not (workspace / "a.txt").exists()
     assert objections(rx) == []
+
+
+LONG = "RATES = [\n" + "    0.123456789,\n" * 110 + "]\n\n\ndef add(a, b):\n    return a - b\n"
+
+
+def test_a_part_of_a_long_file_never_replaces_it(rx, server, workspace, lay_out):
+    lay_out({"calc.py": LONG})
+    script(server, *[save("calc.py", "def lift(self):\n    pass\n")] * 4)
+    script(server, then_done(save("calc.py", "def add(a, b):\n    return a + b\n")))
+    rx("Fix add in calc.py", expect=0)
+    assert "has no one place" in last_turn(server)
+    assert (workspace / "calc.py").read_text() == LONG.replace("a - b", "a + b")
+
+
+def test_a_part_never_undoes_a_change_that_the_model_has_not_seen(rx, server, workspace, lay_out):
+    lay_out({"calc.py": CALC})
+
+    def edit_meanwhile(request):
+        lay_out({"calc.py": CALC.replace("2 * n", "n + n")})
+        return reply(then_done(save("calc.py", "def add(a, b):\n    return a + b\n")))
+
+    server.respond = edit_meanwhile
+    rx("Fix add in calc.py", expect=0)
+    assert (workspace / "calc.py").read_text() == FIXED.replace("2 * n", "n + n")
+
+
+def test_a_removal_that_the_user_asked_for_goes_through_at_once(rx, server, workspace, lay_out):
+    lay_out({"calc.py": CALC})
+    kept = CALC.partition("\n\n")[0] + "\n"
+    script(server, then_done(save("calc.py", kept)))
+    rx("Remove the unused function from calc.py", expect=0)
+    assert (workspace / "calc.py").read_text() == kept
+
+
+def test_the_start_of_a_file_ends_with_a_whole_line(rx, server, lay_out):
+    lay_out({"d.csv": f"{'x' * 110},end\n" * 40})
+    script(server, "Done. Rows.")
+    rx("What is in d.csv?", expect=0)
+    assert ",end\n```" in last_turn(server)
+
+
+@pytest.mark.parametrize(
+    ("goal", "answer"),
+    [
+        ("Is there a setup.py in this project?", "Done. No."),
+        ("Make calc.py write its errors to errors.log", then_done(save("calc.py", FIXED))),
+    ],
+)
+def test_naming_an_absent_file_is_not_always_an_order_for_it(rx, server, lay_out, goal, answer):
+    lay_out({"calc.py": CALC})
+    script(server, answer)
+    rx(goal, expect=0)
+    assert allows(server.requests[0]["grammar"], answer)
+
+
+def test_a_long_goal_in_a_small_window_is_compacted_and_loses_no_file(
+    rx, server, workspace, lay_out
+):
+    code = "".join(f"def f{n}():\n    return {n}\n\n\n" for n in range(90))
+    lay_out({"big.py": code, **{f"n{n}.md": "n\n" for n in range(9)}})
+    turns = iter(["Show me big.py", *(run(f"seq {n} {n + 300}") for n in range(8))])
+    last = iter([then_done(save("big.py", "def f1():\n    return 0\n")), "I give up. Lost."])
+
+    def respond(request):
+        return reply(next(turns, None) or next(last) if "grammar" in request else "A summary.")
+
+    server.respond = respond
+    rx("Look around, then change the big module", "--context-window", 5000, "--id", "g")
+    assert rx.data("context.compacted")
+    assert (workspace / "big.py").read_text() in (code, code.replace("return 1\n", "return 0\n"))
+    rx("replay", "g", expect=0)

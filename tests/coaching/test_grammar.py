@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from rx.advisers.context.compaction import _RESULT_GAP
 from rx.core.history import Call
 from rx.host.desk import STEERED_CALLS
 from rx.host.exhibits import Exhibit, Showing, fenced, read_showing, write_showing
@@ -22,8 +23,10 @@ LONG = "".join(f"min{n} = 1\nn{n} = 1\n" for n in range(100))
 @pytest.mark.parametrize(
     ("goal", "later", "allowed", "barred"),
     [
-        ("Fix app.py", [], [APP, then_done(APP), BASH, save("sub/b.py", "")], [DONE, GIVE_UP]),
-        ("Fix app.py", [], [], [save(path, "") for path in ("/home/app.py", "app.py.new")]),
+        ("Tidy app.py", [], [APP, then_done(APP), BASH, save("sub/b.py", "")], [DONE, GIVE_UP]),
+        ("Make the tests pass", [], [APP], [BASH, PYTHON, save("b.py", "")]),
+        ("Count in.log into out.txt", [result("exec", "ok", "4\n", command="wc")], [OUT], [DONE]),
+        ("Tidy app.py", [], [], [save(path, "") for path in ("/home/app.py", "app.py.new")]),
         ("Fix app.py", [], [], ["Show me other.py", then_done(APP, APP), "Sure! " + APP]),
         ("Fix test_app.py's failure", [], [APP], [save("test_app.py", "")]),
         ("Add a test of x", [], [save("test_app.py", "")], []),
@@ -35,7 +38,7 @@ LONG = "".join(f"min{n} = 1\nn{n} = 1\n" for n in range(100))
         ("Fix app.py", [FAILED] * 3, [GIVE_UP], []),
         ("Move the logs files to old", [], [BASH], [APP, PYTHON]),
         ("Remove the import from app.py", [], [APP], []),
-        ("Rename x to y", [], [BASH], [APP]),
+        ("Rename x to y", [], [run("sed -i 's/x/y/' app.py")], [BASH, APP]),
         ("Sum rows.csv into out.txt", [], [PYTHON], [BASH, OUT]),
         ("Count in.log into out.txt", [], [BASH], [PYTHON, OUT]),
         ("Put a 1 in out.txt", [], [OUT, then_done(OUT, APP)], [APP, save("other.txt", "")]),
@@ -59,6 +62,13 @@ def test_after_the_first_calls_no_guess_stands_in_the_way():
         "List .git",
     ]
     assert all(allows(grammar, reply) for reply in replies)
+
+
+@pytest.mark.parametrize("left", ["[Output c1 dropped to fit the window.]", f"a{_RESULT_GAP}z"])
+def test_what_compaction_left_of_a_file_is_not_taken_for_it(left):
+    grammar = grammar_of(briefed("Go", {}, result("read_file", "ok", left, path="a.py")))
+    assert allows(grammar, "Show me a.py")
+    assert not allows(grammar, save("a.py", "x = 1\n"))
 
 
 def edit(old, new):

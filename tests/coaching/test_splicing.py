@@ -43,6 +43,12 @@ if __name__ == "__main__":
         ("    def shut(self):\n        return 9\n", "return 3", "return 9"),
         ("class Box:\n    def open(self):\n        return 9\n", "return 2", "return 9"),
         ("import os\nimport re\nSIZE = 1\n", "import os\n", "import os\nimport re\n"),
+        ("def area():\n    # Why.\n    return 1\n", "    return 1", "    # Why.\n    return 1"),
+        (
+            "def log(f): ...\n@log\ndef area():\n    return 1\n",
+            "@cache",
+            "def log(f): ...\n\n\n@log",
+        ),
         ("SIZE = 2\n", "SIZE = 1  # in metres", "SIZE = 2"),
         (
             "def a(): ...\ndef b(): ...\n",
@@ -61,6 +67,7 @@ def test_each_part_takes_its_place_and_the_rest_stays(block, old, new):
         (FILE, FILE.replace("1", "9")),
         (FILE, "def area(:\n"),
         (FILE, "def area(): ...\nprint(area())\n"),
+        (FILE, 'def shut(self):\n    return """a\nb"""\n'),
         (FILE, "def lift(self): ...\n"),
         (FILE, "class Box(Base):\n    def open(self): ...\n"),
         (FILE + "def area(): ...\n", "def area(): return 9\n"),
@@ -71,10 +78,24 @@ def test_a_whole_file_or_an_unclear_block_is_left_as_it_was_written(file, block)
     assert spliced(file, block, ()) is None
 
 
-def test_a_definition_that_the_user_wants_gone_is_not_kept():
-    desk = briefed("Remove two from a.py", {"a.py": "def one(): ...\ndef two(): ...\n"})
-    (call,) = parse_reply(save("a.py", "def one(): ...\n"), desk)
-    assert call["args"]["content"] == "def one(): ...\n"
+@pytest.mark.parametrize(
+    ("goal", "after"),
+    [
+        ("Rename the function two to deux", "def one(): ...\n\n\ndef deux(): ...\n"),
+        (
+            "Remove two's twin, which one calls",
+            "def one(): ...\ndef two(): ...\n\n\ndef deux(): ...\n",
+        ),
+    ],
+)
+def test_only_a_definition_that_the_user_wants_gone_is_not_kept(goal, after):
+    before = "def one(): ...\ndef two(): ...\n"
+    assert spliced(before, "def deux(): ...\n", briefed(goal, {}).unwanted) == after
+
+
+def test_a_files_only_function_leaves_its_other_code_alone():
+    file = "import os\nA = 1\ndef f(): ...\nf()\n"
+    assert spliced(file, "def f(): 2\n", ()) == file.replace("...", "2")
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -7,17 +7,20 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 
 from rx.advisers.coaching import is_coached
-from rx.advisers.coaching.naming import may_volunteer, modules_in, named_in, unlisted_in
+from rx.advisers.coaching.naming import is_hidden, looks_secret, modules_in, named_in, unlisted_in
 from rx.core import events as ev
 from rx.core.history import Message
 from rx.core.interrupt import Interrupted
 from rx.core.kernel import CHECK_FAILED, Record, decide
 from rx.core.state import State
+from rx.host import wishes
 from rx.host.desk import Desk, is_whole, without_footer
 from rx.host.exhibits import (
     SOURCE,
     Exhibit,
     Showing,
+    is_code,
+    is_data,
     is_showable,
     with_final_newline,
     write_showing,
@@ -25,8 +28,10 @@ from rx.host.exhibits import (
 
 Look = Callable[[State, str, ev.Json], str | None]
 """Makes a call that only reads. None: it failed, or the policy does not simply allow it."""
+Ignores = Callable[[State], Callable[[str], bool] | None]
+"""Gives the workspace's ignore rules. None: they are on another machine."""
 
-MOST_FOLDERS, MOST_LISTED, MOST_SHOWN = 24, 40, 8
+MOST_FOLDERS, MOST_LISTED, MOST_SHOWN, MOST_FOLLOWED = 24, 40, 8, 24
 ROOM_CHARS, SMALL_WORKSPACE_CHARS = 8000, 3000
 _DATA_LINES, _START_LINES, _START_CHARS = 30, 8, 600
 _TABLES = (".csv", ".tsv", ".log", ".jsonl", ".txt")
@@ -34,8 +39,8 @@ _UNENTERED = ("node_modules", "__pycache__", "venv", "target", "dist", "build", 
 
 
 class Briefing:
-    def __init__(self, look: Look) -> None:
-        self._look = look
+    def __init__(self, look: Look, ignores: Ignores) -> None:
+        self._look, self._ignores = look, ignores
 
     def advise(self, state: State) -> Sequence[ev.Payload]:
         if not is_coached(state) or state.failure or not _is_about_to_ask(state):
@@ -47,7 +52,7 @@ class Briefing:
         if desk.is_briefed and not outputs:
             return ()
         try:
-            showing = _Survey(self._look, state, desk).showing(outputs)
+            showing = _Survey(self._look, self._ignores(state), state, desk).showing(outputs)
         except Interrupted as absent:
             return [absent.stop]
         text = write_showing(showing) if showing else ""
@@ -67,13 +72,19 @@ def _since_last_reply(state: State) -> Iterator[Message]:
 
 
 def _is_output(message: Message) -> bool:
-    ran = message.role == "tool" and message.calls[0].name == "exec" and message.status != "denied"
-    return ran or message.text.startswith(CHECK_FAILED)
+    """Of something that may have changed files, or have found them changed."""
+    name = message.calls[0].name if message.role == "tool" else ""
+    has_run = name == "exec" and message.status != "denied"
+    is_refused = name in ("write_file", "edit_file") and message.status == "error"
+    return has_run or is_refused or message.text.startswith(CHECK_FAILED)
 
 
 class _Survey:
-    def __init__(self, look: Look, state: State, desk: Desk) -> None:
+    def __init__(
+        self, look: Look, ignored: Callable[[str], bool] | None, state: State, desk: Desk
+    ) -> None:
         assert state.settings
+        self._ignored = ignored
         self._look, self._state, self._desk, self._settings = look, state, desk, state.settings
         self._room = min(ROOM_CHARS, state.settings.options.get("output_limit") or ROOM_CHARS)
         self._read: dict[str, Exhibit | None] = {}
@@ -83,18 +94,18 @@ class _Survey:
         if (walked := self._walk()) is None:
             return None
         files, has_more = walked
-        said = desk.said[-1] if desk.said else ""
-        unlisted = unlisted_in(said, files)[:MOST_SHOWN]
+        unlisted = [p for p in unlisted_in(desk.goal, files) if not looks_secret(p)][:MOST_SHOWN]
         files += [path for path in unlisted if self._exhibit(path)]
-        missing = [path for path in unlisted if path not in files and not has_more]
-        if desk.is_briefed:  # one that a command has removed is not for the model to make
-            missing = [path for path in missing if path in desk.missing]
-        named, known = named_in(said, files), [*desk.whole, *desk.excerpts][-MOST_SHOWN:]
+        named = [path for path in named_in(desk.goal, files) if not looks_secret(path)]
+        absent = [] if has_more else [path for path in unlisted if path not in files]
+        missing = self._ordered(absent, named)
+        known = sorted([*desk.whole, *desk.excerpts], key=desk.recency)[-MOST_FOLLOWED:]
         inside = (path for path in known if not path.startswith(("/", "../", "~")))
         gone = [path for path in inside if path not in files and not self._exhibit(path)]
         errors = "\n".join(output.text for output in outputs if output.status != "ok")
-        blamed = [path for path in named_in(errors, files) if may_volunteer(path)]
-        wanted = [*named, *known, *blamed, *([] if desk.is_briefed else self._around(named, files))]
+        blamed = [path for path in named_in(errors, files) if self._may_volunteer(path, files)]
+        unasked = blamed if desk.is_briefed else self._around(named, files)
+        wanted = [*named[:MOST_SHOWN], *known, *unasked[:MOST_SHOWN]]
         listed = list(dict.fromkeys([*named, *files]))[:MOST_LISTED]
         is_news = not desk.is_briefed or set(listed) != set(desk.files)
         protected = [path for path in listed if path in self._settings.options["protected"]]
@@ -107,6 +118,20 @@ class _Survey:
             # A small model heeds most what it has read last.
             list(self._fitting(wanted))[::-1],
         )
+
+    def _ordered(self, absent: list[str], named: list[str]) -> list[str]:
+        """Which of the files that the goal names in vain are for the model to make."""
+        if self._desk.is_briefed:  # one that a command has removed is not
+            return [path for path in absent if path in self._desk.missing]
+        # Data that is named beside code is often what that code will read or write.
+        has_code = any(map(is_code, [*named, *absent]))
+        wanted = [path for path in absent if not (has_code and is_data(path))]
+        return wanted if wishes.may_order_files(self._desk.goal) else []
+
+    def _may_volunteer(self, path: str, files: Sequence[str]) -> bool:
+        if looks_secret(path) or is_hidden(path):
+            return False
+        return not self._ignored(path) if self._ignored else ".gitignore" not in files
 
     def _walk(self) -> tuple[list[str], bool] | None:
         """The files nearest the top, and whether there may be others."""
@@ -132,7 +157,8 @@ class _Survey:
 
     def _around(self, named: Sequence[str], files: Sequence[str]) -> list[str]:
         """All of a small workspace; of a larger one, what the check and the named files use."""
-        others, check = [path for path in files if may_volunteer(path)], self._settings.check or ""
+        others = [path for path in files if self._may_volunteer(path, files)]
+        check = self._settings.check or ""
         if len(others) <= MOST_SHOWN:
             exhibits = filter(None, map(self._exhibit, others))
             if sum(len(exhibit.text) for exhibit in exhibits) <= SMALL_WORKSPACE_CHARS:
@@ -145,7 +171,7 @@ class _Survey:
     def _fitting(self, wanted: Sequence[str]) -> Iterator[Exhibit]:
         """Those that the model has not seen as they are now, as far as there is room."""
         desk, room = self._desk, self._room
-        for path in list(dict.fromkeys(wanted))[: 2 * MOST_SHOWN]:
+        for path in dict.fromkeys(wanted):
             exhibit = self._exhibit(path)
             if exhibit is None or desk.whole.get(path) == exhibit.text:
                 continue
@@ -153,9 +179,9 @@ class _Survey:
             if is_long_data or not exhibit.is_whole or len(exhibit.text) > room:
                 if path in desk.excerpts:
                     continue
-                start = "".join(exhibit.text.splitlines(keepends=True)[:_START_LINES])
-                exhibit = Exhibit(path, start[:_START_CHARS], is_whole=False)
-            if len(exhibit.text) <= room:
+                exhibit = Exhibit(path, _start_of(exhibit.text, room), is_whole=False)
+            # However little of it fits, the model must learn that its copy is stale.
+            if exhibit.text or exhibit.is_whole or path in desk.whole:
                 room -= len(exhibit.text)
                 yield exhibit
 
@@ -165,6 +191,12 @@ class _Survey:
             text = with_final_newline(without_footer(page or ""))
             self._read[path] = None if page is None else Exhibit(path, text, is_whole(page))
         return self._read[path]
+
+
+def _start_of(text: str, room: int) -> str:
+    """Only whole lines, as the model may edit them."""
+    start = "".join(f"{line}\n" for line in text.split("\n")[:-1][:_START_LINES])
+    return start[: start.rfind("\n", 0, min(room, _START_CHARS)) + 1]
 
 
 def _is_an_import(line: str) -> bool:

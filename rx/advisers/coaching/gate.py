@@ -91,6 +91,8 @@ def _against_change(call: Call, desk: Desk) -> str | None:
     before = desk.whole.get(path)
     if path in desk.protected:
         return f"{path} is not to be changed."
+    if call.name == "edit_file" and args["old"] == args["new"]:
+        return f"That leaves {path} as it is."
     if call.name == "write_file":
         after = args["content"]
         if before is None and path in desk.files:
@@ -111,6 +113,9 @@ def _fault_in(path: str, before: str, after: str, desk: Desk) -> str | None:
         return fault
     is_python = path.endswith(".py")
     lost = lost_definitions(before, after, desk.unwanted)
+    is_cut_out = set(after.split("\n")) <= set(before.split("\n")) and len(lost) == 1
+    if is_cut_out and wishes.removes(desk.goal):
+        return None
     if not is_python and wishes.only_adds(desk.goal):
         kept = set(_WORD.findall(after))
         lost += [word for word in _WORD.findall(before) if word not in kept][:1]

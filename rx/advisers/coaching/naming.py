@@ -11,8 +11,9 @@ _NEW_FILE = re.compile(
     r"|log|md|php|py|rb|rs|rst|sh|sql|svg|toml|ts|tsv|txt|xml|yaml|yml)"
 )
 _PRODUCTS = re.compile(r"(?i)(?:node|next|nuxt|vue|react|express|three|d3|chart)\.js")
-_NOT_VOLUNTEERED = re.compile(
-    r"(?i)(?:^|/)\.|secret|credential|password|token|\bid_[a-z0-9]+$|\.(?:env|pem|key|p12|lock)$"
+_SECRET = re.compile(
+    r"(?i)secret|credential|passw|(?<![a-z])tokens?(?![a-z])|\bid_[a-z0-9]+$"
+    r"|\.(?:env|envrc|netrc|npmrc|pypirc|pgpass|pem|key|p12|tfvars)\b"
 )
 
 
@@ -26,7 +27,8 @@ def named_in(text: str, files: Sequence[str]) -> list[str]:
     for word in dict.fromkeys(_words(text)):
         same = [path for path in files if path == word]
         ending = (p for p in files if p.endswith(f"/{word}") or word.endswith(f"/{p}"))
-        found += same or ending
+        is_a_name = "." in word or "/" in word
+        found += same or (ending if is_a_name else ())
     return list(dict.fromkeys(found))
 
 
@@ -42,6 +44,9 @@ def unlisted_in(text: str, files: Sequence[str]) -> list[str]:
     return [w for w in words if not (_PRODUCTS.fullmatch(w) or named_in(w, files))]
 
 
-def may_volunteer(path: str) -> bool:
-    """Whether the file may be shown to a model although the user has not named it."""
-    return not _NOT_VOLUNTEERED.search(path)
+def looks_secret(path: str) -> bool:
+    return bool(_SECRET.search(path))
+
+
+def is_hidden(path: str) -> bool:
+    return path.endswith(".lock") or any(part.startswith(".") for part in path.split("/"))

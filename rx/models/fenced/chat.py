@@ -8,7 +8,7 @@ from rx.core.history import Message
 from rx.core.kernel import CHECK_FAILED
 from rx.core.state import DONE
 from rx.host import wishes
-from rx.host.desk import STEERED_CALLS, Desk
+from rx.host.desk import SILENCE, STEERED_CALLS, Desk
 from rx.host.exhibits import SOURCE, write_showing
 from rx.models.fenced import replies as say
 from rx.models.fenced.examples import EXAMPLES
@@ -19,7 +19,7 @@ RULES = (
     f"To run a command, reply `{say.RUN}` and a bash or python code block. "
     f"To read a file, reply `{say.READ}PATH`. When the goal is met, say `{say.FINISH.strip()}`"
 )
-_SILENCE, _NOT_YET = "(no output)", "That is not right yet."
+_NOT_YET = "That is not right yet."
 _RETOLD = (SOURCE, "kernel", "stuck")
 _HEAD_CHARS, _TAIL_CHARS, _RESTATED_CHARS = 400, 1200, 600
 
@@ -55,6 +55,8 @@ def _afresh(messages: Sequence[Message]) -> Sequence[Message]:
 
 
 def _is_a_setback(message: Message) -> bool:
+    if message.calls and python_in(str(message.calls[0].args.get("command"))):
+        return False  # beside its own code, a traceback does help
     return message.status not in (None, "ok") or message.text.startswith(CHECK_FAILED)
 
 
@@ -64,9 +66,7 @@ def _retold(setback: Message, is_blind: bool) -> str:
         return _text(setback)
     if is_blind:
         return ""
-    command = str(setback.calls[0].args.get("command"))
-    subject = "A first try in Python" if python_in(command) else f"`{command}`"
-    return f"{subject} failed:\n{_trimmed(setback.text)}"
+    return f"`{setback.calls[0].args.get('command')}` failed:\n{_trimmed(setback.text)}"
 
 
 def _is_worth_keeping(message: Message, is_blind: bool) -> bool:
@@ -74,7 +74,7 @@ def _is_worth_keeping(message: Message, is_blind: bool) -> bool:
     if message.role != "tool" or message.calls[0].name in ("write_file", "edit_file", DONE):
         return False
     if message.status == "ok" and message.calls[0].name == "exec":
-        return not is_blind and message.text != _SILENCE
+        return not is_blind and message.text != SILENCE
     return message.status != "error"
 
 
@@ -103,12 +103,12 @@ def _text(message: Message) -> str:
         return ""
     if message.text.startswith(CHECK_FAILED):
         # Given a command with no output to go by, a small model runs that command.
-        return _NOT_YET if f" gave:\n{_SILENCE}\n" in message.text else _trimmed(message.text)
+        return _NOT_YET if f" gave:\n{SILENCE}\n" in message.text else _trimmed(message.text)
     if message.role != "tool":
         return message.text
     name, text = message.calls[0].name, message.text
     if name == "exec" and message.status == "ok":
-        return "It ran." if text == _SILENCE else f"It printed:\n{text.rstrip()}"
+        return "It ran." if text == SILENCE else f"It printed:\n{text.rstrip()}"
     if name == "exec":
         return f"It failed:\n{_trimmed(text)}"
     return "" if text.startswith("Refused: another call") else text.removeprefix("Denied. ")

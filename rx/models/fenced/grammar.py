@@ -12,7 +12,7 @@ from rx.host.desk import Desk, path_of
 from rx.host.exhibits import fence_for, is_showable, language_of
 from rx.host.testfiles import is_a_test
 from rx.models.fenced import replies as say
-from rx.models.fenced.steering import open_ways
+from rx.models.fenced.steering import is_holding_an_answer, is_mending, open_ways
 
 EDITED_FROM_CHARS = 700
 _MOST_FILES, _MOST_LINES, _MOST_FURTHER_CHANGES = 12, 400, 3
@@ -44,6 +44,7 @@ _COMMON = {
     "path-rest": "[a-zA-Z0-9_./-]*",
     "any-path": "[a-zA-Z0-9_.] path-rest",
     "finish": f"{_quoted(say.FINISH)} words",
+    "sed": _quoted(f"{say.RUN}\n```bash\nsed -i 's/") + r' [^\n]+ "\n" body',
     **{
         language: _quoted(f"{say.RUN}\n```{language}\n") + r' [^`\n] [^\n]* "\n" body'
         for language in ("bash", "python")
@@ -62,9 +63,11 @@ class _Grammar:
     def text(self) -> str:
         desk, ways = self._desk, open_ways(self._desk)
         replies = [*(way for way in ways if way != "file"), *self._looks()]
-        replies += self._changing() if "file" in ways else []
+        if "file" in ways:
+            replies += self._changing() or ["bash"]
         may_give_up = sum(r.status != "ok" for r in desk.results) >= _FAILURES_BEFORE_GIVING_UP
         has_worked = desk.results[-1].status == "ok" if desk.results else desk.is_compacted
+        has_worked &= not is_holding_an_answer(desk)
         replies += ["finish"] * (desk.is_asked or has_worked or may_give_up)
         replies += [f"{_quoted(say.GIVE_UP)} words"] * may_give_up
         rules = {"root": " | ".join(replies)} | self._rules
@@ -84,7 +87,8 @@ class _Grammar:
         desk, rules = self._desk, self._files()
         ordered = [rule for rule, path in rules.items() if path in desk.missing]
         replies = []
-        for rule in ordered if ordered and not desk.results else rules:
+        is_owed = ordered and (not desk.results or is_holding_an_answer(desk))
+        for rule in ordered if is_owed else rules:
             others = [other for other in rules if other != rule or other == _NEW]
             more = rf'("\n\n" {_any_of(others)}){{0,{_MOST_FURTHER_CHANGES}}}' if others else ""
             replies.append(rf'{rule} {more} ("\n\n" finish)?')
@@ -102,7 +106,7 @@ class _Grammar:
             if is_showable(path) and path not in barred:
                 rules[rule := f"file-{number}"] = path
                 self._rules[rule] = " | ".join(self._ways_to_change(rule, path))
-        if not desk.missing or desk.results:
+        if (desk.results or not desk.missing) and not is_mending(desk):
             other = _path_but([*desk.files, *desk.missing], is_strict=desk.is_steered)
             rules[_NEW] = ""
             self._rules[_NEW] = rf'{_quoted(say.WRITE)} {other} ":\n```" [a-z]* "\n" body'
@@ -120,7 +124,7 @@ class _Grammar:
             ways.append(f"{saving} {body}")
         elif path in desk.whole and path.endswith(".py") and fence == "```":
             ways.append(f"{saving} definition")
-        if path in desk.excerpts or len(text) >= EDITED_FROM_CHARS:
+        if path in desk.excerpts or len(text) >= EDITED_FROM_CHARS or not desk.is_steered:
             start = _quoted(f"{say.WRITE}{path}{say.EDIT}:\n{opening}")
             between = _quoted(f"{fence}\n{say.WITH}\n{opening}")
             ways.append(f"{start} {self._passage(rule, text)} {between} {body}")

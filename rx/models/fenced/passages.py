@@ -14,7 +14,7 @@ def difference(before: str, after: str) -> Json:
     while True:
         passage = "".join(old[head : len(old) - tail])
         if passage.strip() and before.find(passage) == before.rfind(passage):
-            return whole_lines(passage, "".join(new[head : len(new) - tail]), before)
+            return whole_lines(passage, "".join(new[head : len(new) - tail]), before, is_all=True)
         head, tail = max(0, head - 1), max(0, tail - 1)
 
 
@@ -22,10 +22,11 @@ def _shared(one: Sequence[str], other: Sequence[str]) -> int:
     return sum(takewhile(bool, (a == b for a, b in zip(one, other, strict=False))))
 
 
-def whole_lines(old: str, new: str, known: str) -> Json:
+def whole_lines(old: str, new: str, known: str, *, is_all: bool) -> Json:
     """A block means whole lines, where `edit_file` takes any text: `n = 1` is in `min = 1` too."""
     if known.count(old) > 1 and not known.startswith(old):
         old, new = f"\n{old}", f"\n{new}"
-    if known.endswith(old) and known.count(old[:-1]) == 1:  # the file may lack that line break
+    # The file may lack its last line break.
+    if is_all and known.endswith(old) and known.count(old[:-1]) == 1:
         old, new = old[:-1], new.removesuffix("\n")
     return {"old": old, "new": new}

@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from rx.core.events import Json, ProposedCall
 from rx.core.history import Call
 from rx.core.state import DONE
+from rx.host import wishes
 from rx.host.desk import Desk
 from rx.host.exhibits import fenced, language_of
 from rx.models.fenced.passages import difference, whole_lines
 from rx.models.fenced.splicing import spliced
-from rx.models.proposals import propose
+from rx.models.proposals import faulty, propose
 
 # Both ways to change a file start alike, so the model picks the file and the grammar the way.
 WRITE, EDIT, WITH, RUN = "Save ", " with these lines", "changed to:", "Run this:"
@@ -27,6 +28,15 @@ _ACTION = re.compile(
 )
 _OPENING = re.compile(r"(`{3,})(\w*)\n")
 _INNER_OPENING = re.compile(r"```\w")
+
+
+class _Unplaced(Exception):
+    def fault(self) -> str:
+        path = self.args[0]
+        how = f"`{WRITE}{path}{EDIT}:`, a block of them, `{WITH}` and a block of the new ones"
+        return (
+            f"Nothing was saved: that block is not valid Python, or has no one place. Reply {how}."
+        )
 
 
 def python_command(code: str) -> str:
@@ -74,6 +84,8 @@ def parse_reply(text: str, desk: Desk) -> list[ProposedCall]:
             name, args, rest = _action(head, rest[head.end() :], desk)
         except ValueError:
             return []
+        except _Unplaced as unplaced:
+            return [faulty("edit_file", text, unplaced.fault())]
         calls.append(propose(name, args))
         rest = rest.lstrip("\n")
     return _without_idle_writes(calls, desk)
@@ -88,6 +100,8 @@ def _without_idle_writes(calls: list[ProposedCall], desk: Desk) -> list[Proposed
             if texts.get(path) == content:
                 continue
             texts[path] = content
+        elif call["name"] == "edit_file" and call["args"].get("old") == call["args"].get("new"):
+            continue
         kept.append(call)
     return kept if any(call["name"] != DONE for call in kept) else calls
 
@@ -100,7 +114,11 @@ def _action(head: re.Match[str], rest: str, desk: Desk) -> tuple[str, Json, str]
         _, old, rest = _block(rest)
         _, new, rest = _block(rest.removeprefix(f"{WITH}\n"))
         known = desk.whole.get(path) or desk.excerpts.get(path, "")
-        return "edit_file", {"path": path, **whole_lines(old, new, known)}, rest
+        return (
+            "edit_file",
+            {"path": path, **whole_lines(old, new, known, is_all=path in desk.whole)},
+            rest,
+        )
     if head["run"]:
         language, code, rest = _block(rest)
         command = python_command(code) if language == "python" else code.removesuffix("\n")
@@ -115,12 +133,18 @@ def _action(head: re.Match[str], rest: str, desk: Desk) -> tuple[str, Json, str]
 
 
 def _saving(path: str, content: str, desk: Desk) -> tuple[str, Json]:
+    """A splice is an edit, so that it can never undo a change that the model has not seen."""
     before = desk.whole.get(path, "")
-    if path.endswith(".py") and (after := spliced(before, content, desk.unwanted)):
-        if len(before) > REWRITTEN_CHARS and after != before:
-            return "edit_file", {"path": path, **difference(before, after)}
-        content = after
-    return "write_file", {"path": path, "content": content}
+    after = spliced(before, content, desk.unwanted) if path.endswith(".py") else None
+    is_a_fragment = len(before) > max(REWRITTEN_CHARS, 2 * len(content)) and path.endswith(".py")
+    if after is None and is_a_fragment:
+        raise _Unplaced(path)
+    # A block that only lacks something is the whole file, if the user wants something gone.
+    if after is None or (after == before and wishes.removes(desk.goal) and not is_a_fragment):
+        return "write_file", {"path": path, "content": content}
+    if after == before:
+        return "edit_file", {"path": path, "old": content, "new": content}
+    return "edit_file", {"path": path, **difference(before, after)}
 
 
 def _block(text: str) -> tuple[str, str, str]:
