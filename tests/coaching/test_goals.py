@@ -54,7 +54,7 @@ def test_a_server_without_grammars_gets_the_files_and_a_schema(rx, workspace, la
         rx("Fix calc.py", "-m", "ollama:scripted", "--base-url", ollama.root, expect=0)
     assert CALC in ollama.requests[0]["messages"][-1]["content"]
     assert "edit_file" in json.dumps(ollama.requests[0]["format"])
-    assert objections(rx) == ["Nothing has been changed yet."]
+    assert objections(rx) == ["Nothing has been done yet."]
     assert (workspace / "calc.py").read_text() == FIXED
 
 
@@ -181,11 +181,10 @@ def test_a_slip_is_turned_back_before_it_touches_a_file(
 @pytest.mark.parametrize(
     ("goal", "command", "objection"),
     [
-        ("Fix calc.py", "cat calc.py", "Nothing has been changed yet."),
         ("Count the lines into n.txt", "wc -l calc.py", "n.txt does not exist yet."),
         ("Count the lines into n.txt", ": > n.txt", "n.txt is empty."),
         ("Rename add to plus", "sed -i s/add/plus/ calc.py", "add is still in use.py."),
-        ("Rename add to plus", "sed -i s/plus/add/ *.py", "Nothing has been changed yet."),
+        ("Rename add to plus", "sed -i s/plus/add/ *.py", "No file has changed yet."),
     ],
 )
 def test_an_early_done_is_refused_until_the_model_has_insisted(
@@ -195,6 +194,13 @@ def test_an_early_done_is_refused_until_the_model_has_insisted(
     script(server, run(command), *["Done. It is."] * 4)
     assert "not verified" in rx(goal, expect=0).stdout
     assert objections(rx) == [objection] * 3
+
+
+def test_a_done_after_nothing_but_looks_is_refused_once(rx, server, lay_out):
+    lay_out({"calc.py": FIXED})
+    script(server, "Show me calc.py", "Done. It is right.", "Done. It really is.")
+    rx("Fix calc.py", expect=0)
+    assert objections(rx) == ["Nothing has been done yet."]
 
 
 def test_the_policy_still_has_the_last_word(rx, server, workspace):

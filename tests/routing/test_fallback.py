@@ -129,7 +129,7 @@ def test_each_model_falls_back_to_envelope_mode_by_itself(rx, server, another, c
     plain = another(tools=False)
     configure("", {"model": "spare", "base_url": plain.url})
     server.script(QUOTA)
-    plain.script(done())
+    plain.script(call("exec", command="true"), done())
     rx("a goal", *SPARE, expect=0)
     assert rx.data("run.configured")[-1]["model"]["tool_mode"] == "envelope"
 

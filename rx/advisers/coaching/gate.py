@@ -22,6 +22,8 @@ from rx.host.desk import Desk, path_of
 
 NAME = "coach"
 MOST_OBJECTIONS = 3
+_NO_WORK = "Nothing has been done yet."
+_LOOKS = ("read_file", "list_dir")
 _WORD = re.compile(r"\w{3,}")
 
 
@@ -36,32 +38,33 @@ class CoachingGate:
         if review.verdict == "deny" or not is_coached(state):
             return review
         desk = Desk(state.history.messages())
-        if call.name == DONE:
-            objection = self._against_done(call, desk, state)
-        else:
+        if call.name != DONE:
             objection = _against_change(call, desk)
-        heard = (r for r in desk.results if r.status == "denied" and (objection or "") in r.text)
-        if not objection or len(list(heard)) >= MOST_OBJECTIONS:
+        else:
+            is_a_claim = call.args.get("success", True) and not state.call_failed
+            objection = _against_done(desk) if is_a_claim else None
+        if not objection:
+            return review
+        heard = sum(r.status == "denied" and objection in r.text for r in desk.results)
+        # That nothing needs doing is often true, so that objection is made only once.
+        if heard >= (1 if objection == _NO_WORK else MOST_OBJECTIONS):
             return review
         return CallReviewed(call.id, NAME, "deny", objection, review.tier)
 
-    def _against_done(self, call: Call, desk: Desk, state: State) -> str | None:
-        if not call.args.get("success", True) or state.call_failed or not desk.is_briefed:
-            return None
-        if desk.is_asked or desk.is_compacted:
-            return None
-        if desk.missing:
-            return f"{desk.missing[0]} does not exist yet."
-        if empty := [path for path in desk.ordered if not desk.whole.get(path, "x").strip()]:
-            return None if "empty" in desk.goal else f"{empty[0]} is empty."
-        if left := _left_over(desk):
-            return left
-        made = (result.calls[0] for result in desk.results if result.status == "ok")
-        if not any(self._policy.review(call, state).tier != "read" for call in made) or (
-            wishes.replaces_a_word(desk.goal) and _is_untouched(desk)
-        ):
-            return "Nothing has been changed yet."
+
+def _against_done(desk: Desk) -> str | None:
+    if not desk.is_briefed or desk.is_asked or desk.is_compacted:
         return None
+    if desk.missing:
+        return f"{desk.missing[0]} does not exist yet."
+    empty = [path for path in desk.ordered if not desk.whole.get(path, "unseen").strip()]
+    if empty and "empty" not in desk.goal:
+        return f"{empty[0]} is empty."
+    if not any(r.status == "ok" and r.calls[0].name not in _LOOKS for r in desk.results):
+        return _NO_WORK
+    if wishes.replaces_a_word(desk.goal) and _is_untouched(desk):
+        return "No file has changed yet."
+    return _left_over(desk)
 
 
 def _is_untouched(desk: Desk) -> bool:
