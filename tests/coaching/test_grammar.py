@@ -50,6 +50,11 @@ def test_only_sensible_replies_are_left(goal, later, allowed, barred):
     assert [reply for reply in [*allowed, *barred] if allows(grammar, reply)] == allowed
 
 
+def test_a_fix_in_a_large_workspace_may_need_a_new_file():
+    grammar = grammar_of(briefed("Implement it in b.py", FILES, has_more=True))
+    assert allows(grammar, save("b.py", ""))
+
+
 def test_after_the_first_calls_no_guess_stands_in_the_way():
     grammar = grammar_of(briefed("Move the files", FILES, *[FAILED] * (STEERED_CALLS + 1)))
     replies = [

@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 from rx.advisers.coaching import is_coached
 from rx.advisers.coaching.naming import is_hidden, looks_secret, modules_in, named_in, unlisted_in
+from rx.advisers.moments import is_about_to_ask
 from rx.core import events as ev
 from rx.core.history import Message
 from rx.core.interrupt import Interrupted
-from rx.core.kernel import CHECK_FAILED, Record, decide
+from rx.core.kernel import CHECK_FAILED
 from rx.core.state import State
 from rx.host import wishes
 from rx.host.desk import Desk, is_whole, without_footer
@@ -34,7 +35,7 @@ Ignores = Callable[[State], Callable[[str], bool] | None]
 MOST_FOLDERS, MOST_LISTED, MOST_SHOWN, MOST_FOLLOWED = 24, 40, 8, 24
 ROOM_CHARS, SMALL_WORKSPACE_CHARS = 8000, 3000
 _DATA_LINES, _START_LINES, _START_CHARS = 30, 8, 600
-_TABLES = (".csv", ".tsv", ".log", ".jsonl", ".txt")
+_OF_RECORDS = (".csv", ".tsv", ".log", ".jsonl", ".txt")
 _UNENTERED = ("node_modules", "__pycache__", "venv", "target", "dist", "build", "vendor")
 
 
@@ -43,7 +44,7 @@ class Briefing:
         self._look, self._ignores = look, ignores
 
     def advise(self, state: State) -> Sequence[ev.Payload]:
-        if not is_coached(state) or state.failure or not _is_about_to_ask(state):
+        if not is_coached(state) or state.failure or not is_about_to_ask(state):
             return ()
         desk, news = Desk(state.history.messages()), list(_since_last_reply(state))
         if any(message.source == SOURCE for message in news) and desk.is_briefed:
@@ -57,11 +58,6 @@ class Briefing:
             return [absent.stop]
         text = write_showing(showing) if showing else ""
         return [ev.MessageAdded(text, SOURCE)] if text else ()
-
-
-def _is_about_to_ask(state: State) -> bool:
-    decision = decide(state)
-    return isinstance(decision, Record) and isinstance(decision.event, ev.ModelRequested)
 
 
 def _since_last_reply(state: State) -> Iterator[Message]:
@@ -175,7 +171,7 @@ class _Survey:
             exhibit = self._exhibit(path)
             if exhibit is None or desk.whole.get(path) == exhibit.text:
                 continue
-            is_long_data = path.endswith(_TABLES) and exhibit.text.count("\n") > _DATA_LINES
+            is_long_data = path.endswith(_OF_RECORDS) and exhibit.text.count("\n") > _DATA_LINES
             if is_long_data or not exhibit.is_whole or len(exhibit.text) > room:
                 if path in desk.excerpts:
                     continue

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rx.advisers.checks import FORGIVEN
 from rx.advisers.context.gauge import Estimator
+from rx.advisers.moments import is_about_to_ask
 from rx.advisers.routing.health import OVERFLOW, Trouble, too_small, trouble_of
 from rx.advisers.routing.needs import Need, has_news, need_of
 from rx.advisers.stuck import HANDOVER
@@ -15,7 +16,6 @@ from rx.app.routing.chain import Link
 from rx.app.routing.router import Admits, Router
 from rx.core import events as ev
 from rx.core.interrupt import Interrupted
-from rx.core.kernel import Record, decide
 from rx.core.ports import Adviser
 from rx.core.prompt import Requests
 from rx.core.state import State, fold
@@ -88,7 +88,7 @@ class Advisers:
 
     def _choose_again(self, state: State, settings: ev.RunConfigured) -> Events:
         router = self._router
-        if router.by == "order" or state.failure or not _is_about_to_ask(state):
+        if router.by == "order" or state.failure or not is_about_to_ask(state):
             return ()
         if router.by == "goal" and not has_news(state):
             return ()
@@ -159,8 +159,3 @@ def _stop_in(events: Events, reason: ev.Reason) -> ev.StopRequested | None:
 
 def _is_refused(state: State) -> bool:
     return state.ending is not None and state.ending.reason == "model_error"
-
-
-def _is_about_to_ask(state: State) -> bool:
-    decision = decide(state)
-    return isinstance(decision, Record) and isinstance(decision.event, ev.ModelRequested)

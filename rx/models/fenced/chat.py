@@ -116,7 +116,7 @@ def _text(message: Message) -> str:
 
 def _trimmed(output: str) -> str:
     """The cause of a failure is nearly always at one of its ends."""
-    output = re.sub(r"(?m)^(?:[=_-]{20,}|\s*[~^]+)\n|(?<=[=_-]{3})[=_-]{10,}", "", output)
+    output = re.sub(r"(?m)^(?:[=_-]{20,}|[ \t]*[~^]+)\n|(?<=[=_-]{3})[=_-]{10,}", "", output)
     if len(output) <= _HEAD_CHARS + _TAIL_CHARS:
         return output
     return f"{output[:_HEAD_CHARS]}\n[...]\n{output[-_TAIL_CHARS:]}"

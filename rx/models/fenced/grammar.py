@@ -106,7 +106,8 @@ class _Grammar:
             if is_showable(path) and path not in barred:
                 rules[rule := f"file-{number}"] = path
                 self._rules[rule] = " | ".join(self._ways_to_change(rule, path))
-        if (desk.results or not desk.missing) and not is_mending(desk):
+        # With only a part of the workspace listed, rx can't tell that a named file is missing.
+        if desk.has_more or ((desk.results or not desk.missing) and not is_mending(desk)):
             other = _path_but([*desk.files, *desk.missing], is_strict=desk.is_steered)
             rules[_NEW] = ""
             self._rules[_NEW] = rf'{_quoted(say.WRITE)} {other} ":\n```" [a-z]* "\n" body'
