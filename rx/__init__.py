@@ -1,4 +1,48 @@
 """rx: an agent that you hand a goal in a shell and can walk away from."""
 
+# Not typing's: importing that would slow `rx --version`. Type checkers go by the name.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from rx import events
+    from rx.api.goals import Result, ask, resume, run
+    from rx.core.errors import GoalBusy, ModelUnavailable, RxError, StoreError, UsageError
+    from rx.core.events import Event
+    from rx.plugins.kinds import (
+        Ask,
+        Call,
+        CallResult,
+        Deny,
+        Provider,
+        Step,
+        Stop,
+        Tool,
+        adviser,
+        gate,
+        subscriber,
+        tool,
+        transport,
+    )
+
 __version__ = "0.1.0"
-__all__ = ["__version__"]
+__all__ = [
+    "Ask", "Call", "CallResult", "Deny", "Event", "GoalBusy", "ModelUnavailable", "Provider",
+    "Result", "RxError", "Step", "Stop", "StoreError", "Tool", "UsageError", "__version__",
+    "adviser", "ask", "events", "gate", "resume", "run", "subscriber", "tool", "transport",
+]  # fmt: skip
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Each name is imported at its first use, from the lightest module that has it."""
+        from importlib import import_module
+
+        if name == "events":
+            return import_module("rx.events")
+        for module in ("core.errors", "plugins.kinds", "api.goals") if name in __all__ else ():
+            if value := getattr(import_module(f"rx.{module}"), name, None):
+                globals()[name] = value
+                return value
+        raise AttributeError(f"module 'rx' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__

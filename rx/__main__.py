@@ -20,6 +20,10 @@ def main() -> None:
                 from rx.tools.shell.relay import relay
 
                 relay(log, end_mark, secret_names)
+            case ["_resident", requests, replies]:
+                from rx.tools import resident
+
+                resident.serve(int(requests), int(replies))
             case ["_namespace"]:
                 from rx.guards.sandbox import namespace
 

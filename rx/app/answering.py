@@ -1,17 +1,26 @@
 """Answers a goal's waiting call from outside."""
 
+from collections.abc import Sequence
+
 from rx.app.attendant import Question
+from rx.app.clearances import answer_to
 from rx.app.following import wait_for_writer
 from rx.app.home import Home
 from rx.app.record import GoalRecord, near_workspace
 from rx.core.errors import UsageError
-from rx.core.events import ApprovalAnswered
+from rx.core.events import ApprovalAnswered, MessageAdded
 
 
 def waiting_question(home: Home, goal: str, record: GoalRecord) -> Question | None:
     """The call that waits for a person, unless an answer to it is already in the inbox."""
     question = _question(record)
     return None if question and _is_posted(home, goal, question.call.id) else question
+
+
+def open_question(home: Home, goal: str) -> str | None:
+    """The ID of the call in which the model has asked something, if that has no answer yet."""
+    question = waiting_question(home, goal, GoalRecord.of(home.store.read(goal)))
+    return question.call.id if question and question.wants_words else None
 
 
 def _question(record: GoalRecord) -> Question | None:
@@ -32,6 +41,17 @@ def require_question(home: Home, goal: str, record: GoalRecord, call: str | None
             f"Call {call} waits no more; {question.call.id} does. `rx show {goal}` shows it."
         )
     return question
+
+
+def post_answer(
+    home: Home, goal: str, record: GoalRecord, messages: Sequence[MessageAdded]
+) -> Sequence[MessageAdded]:
+    """Where the model has asked something, a resume's message is the answer. Returns the rest."""
+    question = _question(record)
+    if not (question and question.wants_words and messages and messages[0].source == "user"):
+        return messages
+    home.store.post(goal, answer_to(question.review, True, messages[0].text))
+    return messages[1:]
 
 
 def deliver(home: Home, goal: str, answer: ApprovalAnswered) -> bool:

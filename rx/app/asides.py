@@ -18,17 +18,23 @@ _RAMBLING_CHARACTERS_A_TOKEN = 8
 
 
 def ask_aside(run: str, question: Question, model: Model, wiring: Wiring) -> Answer:
-    # The question may quote a result that the working run has not stored yet.
-    wiring.journal.flush()
-    aside = _Aside(question.most_tokens * _RAMBLING_CHARACTERS_A_TOKEN)
-    ports = Ports(model, aside, wiring.interrupt, advisers=[aside], on_delta=aside.count)
-    runner = Runner(wiring.journal, State(run), ports)
-    settings = ev.RunConfigured(question.instructions, [], question.model, 1, remind=False)
-    outcome = runner.run([settings, ev.MessageAdded(wiring.masker.mask(question.text), _SOURCE)])
+    outcome, failure = run_aside(run, *question, model, wiring)
     if outcome.reason == "done":
         return Answer(wiring.masker.mask(outcome.summary))
-    failure = runner.state.failure
     return Answer("", overflowed=failure is not None and failure.kind == "overflow")
+
+
+def run_aside(
+    run: str, spec: ev.Json, system: str, text: str, most_tokens: int, model: Model, wiring: Wiring
+) -> tuple[ev.RunStopped, ev.ModelFailed | None]:
+    # The text may quote a result that the working run has not stored yet.
+    wiring.journal.flush()
+    aside = _Aside(most_tokens * _RAMBLING_CHARACTERS_A_TOKEN)
+    ports = Ports(model, aside, wiring.interrupt, advisers=[aside], on_delta=aside.count)
+    runner = Runner(wiring.journal, State(run), ports)
+    settings = ev.RunConfigured(system, [], spec, 1, remind=False)
+    outcome = runner.run([settings, ev.MessageAdded(wiring.masker.mask(text), _SOURCE)])
+    return outcome, runner.state.failure
 
 
 class _Aside:

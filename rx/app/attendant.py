@@ -1,12 +1,17 @@
 """Whoever started this process's work on a goal, and can watch it, stop it and answer it."""
 
-from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from rx.core.events import ApprovalAnswered, CallReviewed, Event
 from rx.core.history import Call
 from rx.core.interrupt import Interrupt
 from rx.core.ports import DeltaKind
+
+if TYPE_CHECKING:
+    from rx.plugins.kinds import Tool
+
+QUESTION = "question"  # in place of a tier, in the review of a call to `ask_user`
 
 
 class Observer(Protocol):
@@ -26,6 +31,11 @@ class Question(NamedTuple):
     review: CallReviewed
     workspace: str | None  # None: on another machine
 
+    @property
+    def wants_words(self) -> bool:
+        """The model asks something, rather than for leave to run a call."""
+        return self.review.tier == QUESTION
+
 
 class Person(Protocol):
     def is_there(self) -> bool: ...
@@ -37,5 +47,7 @@ class Person(Protocol):
 class Attendant(NamedTuple):
     observer: Observer
     interrupt: Interrupt
-    wake: Callable[[], None] = lambda: None  # from any thread: break into the wait for a model
+    # From any thread: break into the wait for a model. None where no signal may be used.
+    wake: Callable[[], None] | None = None
     person: Person | None = None
+    functions: "Sequence[Tool[..., Any]]" = ()  # tools that a program has handed over

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from rx.app.attendant import QUESTION
 from rx.app.timeline import FORKED
 from rx.core.events import ApprovalAnswered, CallReviewed, Event
 
@@ -9,6 +10,7 @@ from rx.core.events import ApprovalAnswered, CallReviewed, Event
 class Clearances:
     def __init__(self) -> None:
         self.asked: CallReviewed | None = None  # the verdict that awaits an answer
+        self.said = ""  # with the latest answer
         self.always: list[CallReviewed] = []
         self.unconfined_call: str | None = None
         self.on_always: Callable[[CallReviewed], None] = lambda review: None
@@ -30,7 +32,7 @@ class Clearances:
         asked = self.asked
         if asked is None or asked.call != answer.call:
             return  # only the first answer counts, as in the kernel
-        self.asked = None
+        self.asked, self.said = None, answer.reason
         if answer.approved and answer.lifts_sandbox and asked.lifts_sandbox:
             self.unconfined_call = asked.call
         if answer.approved and answer.always and asked.rule:
@@ -42,6 +44,9 @@ def answer_to(
     review: CallReviewed, approved: bool, reason: str = "", *, always: bool = False
 ) -> ApprovalAnswered:
     """A person's answer, which lifts the sandbox only if the question said so."""
+    if review.tier == QUESTION:
+        refusal = f"The user gives no answer, so decide for yourself. {reason}".strip()
+        return ApprovalAnswered(review.call, approved, reason if approved else refusal)
     if not approved:
         return ApprovalAnswered(review.call, False, f"The user refused this call. {reason}".strip())
     return ApprovalAnswered(review.call, True, "", always, review.lifts_sandbox)

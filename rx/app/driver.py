@@ -12,6 +12,7 @@ from rx.advisers.checks import CheckProgress
 from rx.advisers.stuck import StuckDetector
 from rx.app import guarding
 from rx.app import settings as configure
+from rx.app.additions import Additions
 from rx.app.attendant import Attendant
 from rx.app.coaching import Coach
 from rx.app.config.layers import Config
@@ -30,7 +31,7 @@ from rx.core import events as ev
 from rx.core.errors import RxError, UsageError
 from rx.core.interrupt import Interrupted
 from rx.core.journal import Journal
-from rx.core.ports import Adviser, Subscriber
+from rx.core.ports import Adviser, Model, Subscriber
 from rx.core.runner import Ports
 from rx.core.state import fold
 from rx.host.masking import Masker
@@ -83,12 +84,14 @@ class Driver:
         stale += answers[:-1]
         with ExitStack() as stack:
             stack.callback(self._mirror.close)
+            wiring = self._wiring(first)
+            additions = Additions(wiring, self._attendant)
+            settings = additions.load(self._goal, settings, options.tool, stack)
             settings, transport = self._start_worker(settings, options)
             end_processes = self._state.settings is None
             stack.callback(lambda: self._let_go(transport, end_processes))
-            wiring = self._wiring(first)
             models = open_models(stack, settings, options, wiring)
-            settings, model = models.settings, models.model
+            settings, model = models.settings, self._stoppable(models.model)
             checks, budget = self._checks(settings, options), self._budget(settings)
             stack.enter_context(
                 _watching(lambda: self._urgent_stop(stale, budget), self._attendant)
@@ -102,8 +105,11 @@ class Driver:
                 self._append([first, *self._if_changed(settings), *told])
                 starts, told = [], []
             settings, arrival = self._meet_worker(transport, settings, is_logged=not starts)
-            tools = self._equip(transport, settings.options | checks)
-            gate = guarding.make_gate(settings.options, self._record, self._say)
+            if not any(isinstance(event, ev.StopRequested) for event in arrival):
+                settings = additions.add_servers(settings, transport)
+            told += additions.notes
+            tools = self._equip(transport, settings.options | checks | additions.for_the_worker)
+            gate = additions.gate(guarding.make_gate(settings.options, self._record, self._say))
             opening = [*starts, *self._if_changed(settings), *models.notes, *told]
             opening += [
                 *guarding.review_again(gate, self._state, is_answered=bool(answers)),
@@ -112,17 +118,27 @@ class Driver:
             coach = Coach(gate, tools, interrupt)
             heuristics = CheckProgress(settings.options["max_checks"]), StuckDetector()
             # A summary costs too, so the budget is asked before it as well as after.
-            context: list[Adviser] = [*filter(None, [budget]), coach]
+            context: list[Adviser] = [*filter(None, [budget]), coach, *additions.advisers]
             context += context_advisers(model, wiring)
             advisers = [*models.advisers(context, heuristics)]
             advisers += self._advisers(settings, budget)
-            ports = Ports(model, tools, interrupt, coach, advisers, self._attendant.observer.delta)
+            every_tool = additions.tools(tools, settings, model, self._snapshots)
+            ports = Ports(
+                model, every_tool, interrupt, coach, advisers, self._attendant.observer.delta
+            )
             end_processes = False  # if the log fails, a running call is left for a resume
             outcome = Work(wiring, tools, self._snapshots).run(self._state, ports, opening, stale)
             end_processes = interrupt.cancels_call and outcome.reason != "waiting"
         if self._late_fault:
             raise self._late_fault
         return outcome
+
+    def _stoppable(self, model: Model) -> Model:
+        if self._attendant.wake:
+            return model
+        from rx.app.patience import AbandonableModel
+
+        return AbandonableModel(model, self._attendant.interrupt)
 
     def _wiring(self, first: ev.Payload) -> Wiring:
         return Wiring(
@@ -272,7 +288,8 @@ def _watching(
             with suppress(RxError):
                 if stop := urgent():
                     attendant.interrupt.request(stop)
-                    attendant.wake()
+                    if attendant.wake:
+                        attendant.wake()
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rx.advisers.budget import BUDGETS, Budget
-from rx.app.attendant import Attendant, Question
+from rx.app.attendant import QUESTION, Attendant, Question
 from rx.app.clearances import Clearances
 from rx.app.config.layers import Config
 from rx.app.prices import cost_of
@@ -25,6 +25,8 @@ from rx.core.state import State
 from rx.guards.policy.gate import Policy, PolicyGate
 from rx.host.masking import Masker
 from rx.host.paths import config_file
+from rx.host.registry import BUILT_IN
+from rx.tools.optional.ask_user import NAME as ASK_USER
 from rx.tools.registry import validate
 from rx.workers.transport import Transport
 
@@ -63,6 +65,23 @@ class _WaryGate(NamedTuple):
         return replace(review, verdict="ask", reason=f"{review.reason} {warning}", rule=[])
 
 
+class QuestionGate(NamedTuple):
+    """Has each call to `ask_user` wait for a person, whatever else would approve it."""
+
+    gate: Gate
+
+    def review(self, call: Call, state: State) -> ev.CallReviewed:
+        review, options = self.gate.review(call, state), state.settings and state.settings.options
+        if call.name != ASK_USER or review.verdict == "deny" or not options:
+            return review
+        if options["tools"][ASK_USER]["type"] != BUILT_IN:
+            return review
+        if options["approvals"] == "deny":
+            reason = "Nobody can answer, so decide for yourself."
+            return ev.CallReviewed(call.id, ASK_USER, "deny", reason, QUESTION)
+        return ev.CallReviewed(call.id, ASK_USER, "ask", call.args["question"], QUESTION)
+
+
 def review_again(gate: Gate, state: State, *, is_answered: bool) -> list[ev.Payload]:
     """A resume may bring a policy under which the waiting call needs no person, or may not run."""
     if state.active is None or state.active.clearance != "ask":
@@ -82,7 +101,8 @@ class Asker(NamedTuple):
     on_waiting: Callable[[str], None]
 
     def advise(self, state: State) -> Sequence[ev.Payload]:
-        (_, interrupt, _, person), review = self.attendant, self.clearances.asked
+        interrupt, person = self.attendant.interrupt, self.attendant.person
+        review = self.clearances.asked
         if not (person and review and state.settings and state.active) or state.ending:
             return ()
         if state.active.clearance != "ask" or not person.is_there():

@@ -29,6 +29,11 @@ def read_inputs(text: str | None, attach: Sequence[str]) -> tuple[str | None, li
     return text and masker.mask(text.strip()), [_attachment(name, masker) for name in attach]
 
 
+def read_messages(text: str | None, attach: Sequence[str]) -> list[MessageAdded]:
+    text, attachments = read_inputs(text, attach)
+    return [*([MessageAdded(text, "user")] if text else []), *attachments]
+
+
 def _configured_keys() -> list[str]:
     """A message for a goal is read before the config is, or by a command that needs none."""
     try:

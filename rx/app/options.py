@@ -21,11 +21,13 @@ NOT_FOR_A_QUESTION = (
     *("check", *NEED_A_CHECK, "attempts", "isolate", "no_snapshots"),
     *("sandbox", "allow_write", "approvals", "allow"),
 )
+ONLY_AT_THE_START = ("profile", "check_first", "isolate")
 Kind = Literal["goal", "question", "bare question"]  # the last may not even read
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 class Options(NamedTuple):
+    profile: str | None = None
     model: str | None = None
     base_url: str | None = None
     fallback: tuple[str, ...] = ()
@@ -36,6 +38,7 @@ class Options(NamedTuple):
     worker: str | None = None
     isolate: bool | None = None
     no_snapshots: bool | None = None
+    tool: tuple[str, ...] = ()
     attach: tuple[str, ...] = ()
     check: str | None = None
     check_first: bool | None = None
@@ -113,7 +116,7 @@ def seconds(value: Any) -> float:
     return math.fsum(float(n) * _SECONDS[unit] for n, unit in re.findall(part, compact))
 
 
-def _time_limit(value: Any) -> float:
+def time_limit(value: Any) -> float:
     if not (limit := seconds(value)):
         raise ValueError("must be above zero. Leave it out for no limit")
     return limit
@@ -143,6 +146,7 @@ def _choice(choices: tuple[str, ...], help: str) -> Option:
 
 # One row an option. Flags, config keys and their checks all come from here.
 OPTIONS: dict[str, Option] = {
+    "profile": Option(text, "NAME", "A named set of instructions, tools and options."),
     "model": Option(text, "[PROVIDER:]NAME", "The model, or `auto` to route.", "-m"),
     "base_url": Option(text, "URL", "The model's server."),
     "fallback": Option(text, "MODEL", "Takes over from a model that is down, spent or stuck."),
@@ -158,17 +162,18 @@ OPTIONS: dict[str, Option] = {
     ),
     "isolate": Option(switch, "", "Work in a private copy. `rx apply` brings the changes over."),
     "no_snapshots": Option(switch, "", "Keep no snapshots, so that nothing can be undone."),
+    "tool": Option(text, "NAME", "Offer this tool or MCP server too. `rx tools` lists them."),
     "attach": Option(file_name, "FILE|-", "Put a text file or an image before the model."),
     "check": Option(text, "COMMAND", "The goal is met only once this exits with 0."),
     "check_first": Option(switch, "", "Finish at once if the check already passes."),
-    "check_timeout": Option(_time_limit, "DURATION", "Fail a check that takes longer."),
+    "check_timeout": Option(time_limit, "DURATION", "Fail a check that takes longer."),
     "max_checks": Option(whole_number, "N", "Give up after N failures with the same output."),
     "protect": Option(text, "GLOB", "Fail the check if these files change."),
     "attempts": Option(whole_number, "N", "After a failure, put the files back and start afresh."),
     "max_steps": Option(whole_number, "N", "The most replies since your latest message."),
     "max_total_tokens": Option(whole_number, "N", "The goal's budget of tokens, in and out."),
     "max_cost": Option(dollars, "USD", "The goal's budget of money."),
-    "max_time": Option(_time_limit, "DURATION", "The goal's budget of time, such as 1h30m."),
+    "max_time": Option(time_limit, "DURATION", "The goal's budget of time, such as 1h30m."),
     "sandbox": _choice(("workspace", "read-only", "off"), "Where commands and tools may write."),
     "no_net": Option(switch, "", "Keep commands off the network."),
     "allow_write": Option(text, "DIR", "Let the sandbox write there too."),
@@ -192,14 +197,36 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def read_option(name: str, value: Any, shown_as: str) -> Any:
+def read_value(name: str, value: Any) -> Any:
     read = OPTIONS[name].read
+    if name not in LISTS:
+        return read(value)
+    return tuple(map(read, value if isinstance(value, list | tuple) else [value]))
+
+
+def read_option(name: str, value: Any, shown_as: str) -> Any:
     try:
-        if name not in LISTS:
-            return read(value)
-        return tuple(map(read, value if isinstance(value, list | tuple) else [value]))
+        return read_value(name, value)
     except ValueError as error:
         raise UsageError(f"{shown_as} {error}.") from error
+
+
+def options_of(flags: dict[str, Any], shown_as: Callable[[str], str] = flag_of) -> Options:
+    """From a command's flags, or a function's keywords."""
+    given = {
+        name: read_option(name, value, shown_as(name))
+        for name, value in flags.items()
+        if value is not None
+    }
+    if given.get("json") and given.get("quiet"):
+        raise UsageError("--json prints the log, and -q only the answer. Choose one.")
+    if (given.get("worker") or os.environ.get("RX_WORKER") or "local") in HERE:
+        # A flag's path is meant from the current folder; the sandbox's are from the workspace.
+        for name in ("allow_write", "allow_read"):
+            given[name] = tuple(
+                p if p[0] == "~" else os.path.abspath(p) for p in given.get(name, ())
+            )
+    return Options(**given)
 
 
 def parse_duration(given: str) -> float:

@@ -1,18 +1,28 @@
 """Starts goals, and goes on with them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from rx.app import settings as configure
+from rx.app.answering import post_answer
 from rx.app.attendant import Attendant
-from rx.app.config.layers import Config, for_resume, load_config
+from rx.app.config.layers import Config, for_resume, load_config, with_config, with_profile
 from rx.app.driver import Driver
 from rx.app.home import Home, new_id
+from rx.app.inputs import read_inputs
 from rx.app.neighbours import warn_of_neighbours
-from rx.app.options import HERE, Kind, Options, refuse_for_a_question, require_check, resolve_folder
+from rx.app.options import (
+    HERE,
+    Kind,
+    Options,
+    for_a_question,
+    refuse_for_a_question,
+    require_check,
+    resolve_folder,
+)
 from rx.app.record import GoalRecord
 from rx.app.snapshotting import undo_notice
 from rx.core import events as ev
@@ -26,25 +36,44 @@ _JOBS_ENDED = ev.MessageAdded(
 )
 
 
-def check_start(wanted_id: str | None, options: Options) -> str:
-    """The new goal's ID. Faults show here, before anything is read, asked or downloaded."""
+class NewGoal(NamedTuple):
+    id: str
+    text: str
+    attachments: Sequence[ev.MessageAdded]
+    options: Options
+    config: Config
+    kind: Kind
+
+
+def prepare_goal(
+    words: str, wanted_id: str | None, flags: Options, kind: Kind, say: Callable[[str], None]
+) -> NewGoal:
+    """Faults in the options show here, before anything is read, asked or downloaded."""
+    workspace = resolve_folder(flags.workspace)
+    config = with_profile(load_config(workspace, say), flags.profile)
+    options = with_config(flags, config)
+    options = options if kind == "goal" else for_a_question(options)
+    if kind == "bare question":
+        if flags.tool:
+            raise UsageError("--no-tools leaves no room for --tool. Choose one.")
+        options = options._replace(tool=())
     require_check(options, options.check)
-    _existing(resolve_folder(options.workspace), "Create it, or name another with -C.")
-    return new_id(wanted_id)
+    _existing(workspace, "Create it, or name another with -C.")
+    goal = new_id(wanted_id)
+    text, attachments = read_inputs(words, options.attach)
+    return NewGoal(goal, text or "", attachments, options, config, kind)
 
 
-def start_goal(
-    home: Home,
-    goal: str,
-    text: str,
-    attachments: Sequence[ev.MessageAdded],
-    options: Options,
-    config: Config,
-    attendant: Attendant,
-    kind: Kind = "goal",
-) -> ev.RunStopped:
-    workspace = resolve_folder(options.workspace)
-    settings = _settings(configure.initial_settings(options, kind), options, workspace)
+def start_goal(home: Home, new: NewGoal, attendant: Attendant) -> ev.RunStopped:
+    goal, text, attachments, options, config, kind = new
+    workspace, settings = (
+        resolve_folder(options.workspace),
+        configure.initial_settings(options, kind),
+    )
+    if config.profile:
+        settings = configure.with_profile(settings, config.profile, Masker.for_environment())
+    _check_patterns(settings, options, config, attendant)
+    settings = _settings(settings, options, workspace)
     with ExitStack() as stack:
         claim_id(stack, home, goal)
         chosen = settings.options | {"worker": options.worker or "local"}
@@ -110,8 +139,10 @@ def resume_goal(
             recorded = _moved(recorded, workspace)
             folder = Path(recorded.options.get("copy") or workspace)
             _existing(folder, f"If it has moved, name its new place: rx resume {goal} -C DIR")
-        config = load_config(workspace, lambda text: None)
+        config = load_config(workspace, attendant.observer.say, warns=False)
         options = for_resume(options, recorded, config)
+        _check_patterns(recorded, options, config, attendant)
+        messages = post_answer(home, goal, record, messages)
         settings = _settings(recorded, options, workspace)
         if stopped and stopped.verified:
             # They were intact when the check passed, so any change since then is the user's.
@@ -166,6 +197,19 @@ def _existing(workspace: Path, next_step: str) -> None:
     except OSError as error:
         fault = f"can't be reached ({error.strerror})"
     raise UsageError(f"The workspace {workspace} {fault}. {next_step}")
+
+
+def _check_patterns(
+    settings: ev.RunConfigured, options: Options, config: Config, attendant: Attendant
+) -> None:
+    """A pattern may name any tool there is: a config's holds for goals that lack that tool too."""
+    if patterns := (*options.allow, *options.deny):
+        from rx.app.tooling.offers import tool_names
+        from rx.guards.policy.patterns import check_pattern
+
+        known = [*settings.options.get("tools", ()), *(tool.name for tool in attendant.functions)]
+        for pattern in patterns:
+            check_pattern(pattern, tool_names(pattern, known, config))
 
 
 def _settings(before: ev.RunConfigured, options: Options, workspace: Path) -> ev.RunConfigured:

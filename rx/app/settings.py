@@ -3,17 +3,23 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from rx.app.options import DEFAULTS, Kind, Options, flag_of
 from rx.core.errors import UsageError
 from rx.core.events import Json, MessageAdded, RunConfigured
+from rx.core.state import DONE
 from rx.host.masking import Masker
 from rx.tools.registry import default_specs
 from rx.workers.transport import Survey
 
+if TYPE_CHECKING:
+    from rx.app.config.profiles import Profile
+
+NOBODY_ANSWERS = "Nobody can answer questions, so decide for yourself. "
 SYSTEM = (
     "You are rx, an agent that meets the user's goal by calling tools in a workspace folder. "
-    "Paths are relative to the workspace. Nobody can answer questions, so decide for yourself. "
+    f"Paths are relative to the workspace. {NOBODY_ANSWERS}"
     "Look before you change things, and read each result before you go on. "
     "When the goal is met, call `done`. If it cannot be met, call `done` with success false."
 )
@@ -62,12 +68,17 @@ def initial_settings(options: Options, kind: Kind) -> RunConfigured:
     return replace(settings, system=_QUESTION_SYSTEM, tools=tools, remind=False)
 
 
-def with_options(settings: RunConfigured, options: Options, masker: Masker) -> RunConfigured:
-    if options.allow or options.deny:
-        from rx.guards.policy.patterns import check_pattern
+def with_profile(settings: RunConfigured, profile: "Profile", masker: Masker) -> RunConfigured:
+    system, tools = settings.system, settings.tools
+    if profile.instructions:
+        system += f"\n\nInstructions from the profile:\n{masker.mask(profile.instructions.strip())}"
+    if profile.tools is not None:
+        tools = [tool for tool in tools if tool["name"] in (*profile.tools, DONE)]
+    options = settings.options | {"profile": profile.name}
+    return replace(settings, system=system, tools=tools, options=options)
 
-        for pattern in (*options.allow, *options.deny):
-            check_pattern(pattern, [tool["name"] for tool in settings.tools])
+
+def with_options(settings: RunConfigured, options: Options, masker: Masker) -> RunConfigured:
     chosen: Json = {name: getattr(options, name) for name in _REPLACED}
     chosen |= {"check_timeout_s": options.check_timeout}
     chosen |= {"sandbox_demanded": options.sandbox and options.sandbox != "off"}

@@ -3,17 +3,24 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from rx.app.config.files import read_config
 from rx.app.options import HERE, parse_duration
 from rx.app.toolbox import WORKSHOP
 from rx.core.errors import StoreError, UsageError
 from rx.core.events import Json
 from rx.core.interrupt import Interrupt
+from rx.host.paths import config_file
+from rx.plugins.catalogue import Plugins
 from rx.workers.client import Context, WorkerClient
 from rx.workers.inline import InlineTransport
 from rx.workers.local import LocalTransport
 from rx.workers.spool import Spool
 from rx.workers.transport import Transport, Whereabouts
+
+if TYPE_CHECKING:
+    from rx.plugins import kinds
 
 POOL_SCHEMES = ("nats://", "tls://")
 _PATIENCE_S, _SILENCE_S = 120, 25
@@ -37,11 +44,32 @@ def _command(address: str) -> str:
         return ssh_command(address)
     if address.startswith("cmd:") and (command := address[4:].strip()):
         return command
+    scheme, is_url, place = address.partition("://")
+    if is_url and scheme in (transports := _users_plugins().registry("transports")):
+        return _plugged_command(transports.get(scheme), place)
     shown = f"...@{address.rpartition('@')[2]}" if "@" in address else address
     raise UsageError(
-        f"{shown!r} is no worker. Use local, inline, ssh://HOST/DIR, cmd:COMMAND "
-        "or nats://HOST:PORT/POOL."
+        f"{shown!r} is no worker. Use local, inline, ssh://HOST/DIR, cmd:COMMAND, "
+        "nats://HOST:PORT/POOL, or a plugin's NAME://PLACE."
     )
+
+
+def _users_plugins() -> Plugins:
+    """Read here, as `rx undo` and others reach a worker without a goal's config."""
+    return Plugins(read_config(config_file()).values.get("plugins", ()), installed=True)
+
+
+def _plugged_command(transport: "kinds.Transport", place: str) -> str:
+    import shlex
+
+    from rx.plugins.loading import described
+
+    try:
+        if isinstance(words := transport.function(place), str) or not words:
+            raise TypeError("it must return a command as a list of words")
+        return shlex.join(map(os.fspath, words))
+    except Exception as error:
+        raise UsageError(f"The transport {transport.name} failed: {described(error)}.") from error
 
 
 def _far_client(address: str, goal_folder: Path, options: Json, context: Context) -> WorkerClient:

@@ -17,17 +17,18 @@ class Work:
     """`snapshots` is None for a goal that takes none."""
 
     def __init__(self, wiring: Wiring, tools: GuardedTools, snapshots: Snapshots | None) -> None:
+        self._tracked: SnapshottedTools | None = None
         self._wiring, self._tools, self._snapshots = wiring, tools, snapshots
         self._journal, self._timeline = wiring.journal, wiring.record.timeline
-        self._tracked = snapshots and SnapshottedTools(
-            tools, snapshots, self._timeline, wiring.journal, wiring.say
-        )
         self._next_attempt: State | None = None
 
     def run(
         self, state: State, ports: Ports, opening: Sequence[ev.Payload], taken: Sequence[int]
     ) -> ev.RunStopped:
-        ports = ports._replace(tools=self._tracked or self._tools, close=self._close)
+        self._tracked = self._snapshots and SnapshottedTools(
+            ports.tools, self._snapshots, self._timeline, self._journal, self._wiring.say
+        )
+        ports = ports._replace(tools=self._tracked or ports.tools, close=self._close)
         if self._snapshots and (self._timeline.unfinished or self._timeline.owes_fresh_start):
             state = reduce(fold, opening, state)
             self._journal.append(state.run, opening, taken=taken)

@@ -33,7 +33,7 @@ def approve(
     goal: str | None, last: bool, workspace: str | None, call: str | None, always: bool
 ) -> int:
     """Let a goal's waiting call run. `rx show` shows the call."""
-    return _answer(goal, last, workspace, call, approved=True, always=always)
+    return answer(goal, last, workspace, call, approved=True, always=always)
 
 
 @click.command()
@@ -44,10 +44,10 @@ def deny(words: tuple[str, ...], last: bool, workspace: str | None, call: str | 
     """Refuse a goal's waiting call. The model gets the reason, and goes on another way."""
     prefix, reason = id_and_text(words, last)
     reason, _ = read_inputs(reason, ())
-    return _answer(prefix, last, workspace, call, approved=False, reason=reason or "")
+    return answer(prefix, last, workspace, call, approved=False, reason=reason or "")
 
 
-def _answer(
+def answer(
     prefix: str | None,
     last: bool,
     workspace: str | None,
@@ -66,7 +66,7 @@ def _answer(
             raise UsageError("No rule can safely cover calls like this one. Leave out --always.")
         show_question(out, question)
         taken = deliver(home, goal, answer_to(question.review, approved, reason, always=always))
-    verdict = "Approved" if approved else "Denied"
+    verdict = "Denied" if not approved else "Answered" if question.wants_words else "Approved"
     if not (taken or record.settings.options["detached"]):
         out.line(out.paint(f"{verdict}. Continue with: {formats.rx_name()} resume {goal}"))
         return 0

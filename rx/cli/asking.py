@@ -29,6 +29,13 @@ class PersonAtTheTerminal:
         review = question.review
         termios.tcflush(0, termios.TCIFLUSH)  # what was typed earlier is no answer to this
         show_question(err, question)
+        if question.wants_words:
+            err.write("Your answer (Enter alone answers later): ")
+            if (words := _read_line(is_moot)) is None:
+                err.end_line()
+                return None
+            err.note_echoed_line()
+            return answer_to(review, True, masker().mask(words.strip())) if words.strip() else None
         choices = f"[y]es, [n]o [REASON], {'[a]lways for this goal, ' * bool(review.rule)}[l]ater"
         while True:
             err.write(f"Run it? {choices}: ")

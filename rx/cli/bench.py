@@ -14,10 +14,10 @@ from rx.app.bench.speed import Load, measure_speed
 from rx.app.bench.summary import sum_up
 from rx.app.config.layers import Config, load_config
 from rx.app.home import Home
-from rx.app.options import OPTIONS, Options, resolve_folder, whole_number
+from rx.app.options import OPTIONS, Options, options_of, resolve_folder, whole_number
 from rx.bench.suite import BUILT_IN, Suite, choose, read_suite
 from rx.cli.arguments import F, as_count, json_option, read_with
-from rx.cli.goal_options import goal_options, options_of
+from rx.cli.goal_options import goal_options
 from rx.cli.output import bench as output
 from rx.cli.output.formats import count, duration, exit_code
 from rx.cli.output.screen import complain, out, say

@@ -6,15 +6,14 @@ import click
 
 from rx.app.forking import fork_goal
 from rx.app.home import Home, new_id
-from rx.app.inputs import read_inputs
-from rx.app.options import OPTIONS
+from rx.app.inputs import read_messages
+from rx.app.options import OPTIONS, options_of
 from rx.cli.arguments import as_step, find_goal, id_and_text, json_option, last_option
-from rx.cli.goal_options import goal_options, options_of
+from rx.cli.goal_options import goal_options
 from rx.cli.output import formats
 from rx.cli.output.screen import complain, out
 from rx.cli.output.views import View
 from rx.cli.signals import attend
-from rx.core.events import MessageAdded
 from rx.core.interrupt import Interrupted
 
 _OWN = ("model", "base_url", "tool_mode", "context_window", "effort", "attach")
@@ -44,8 +43,7 @@ def fork(
     """
     options, goal = options_of(flags), new_id(wanted_id)
     prefix, text = id_and_text(words, last)
-    text, attachments = read_inputs(text, options.attach)
-    messages = [*([MessageAdded(text, "user")] if text else []), *attachments]
+    messages = read_messages(text, options.attach)
     try:
         with Home() as home:
             parent = find_goal(home, prefix, last, None).id

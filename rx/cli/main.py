@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from importlib import import_module
 from itertools import takewhile
 
@@ -33,11 +34,13 @@ COMMANDS = {
     "replay": ("replay", "Prove that a log's decisions follow from its events."),
     "rm": ("remove", "Remove goals."),
     "gc": ("remove", "Free disk space, and remove old goals."),
+    "tools": ("tools", "List the tools that a goal can be given, or print one's contract."),
     "init": ("init", "Find a model that fits this machine, and write a config."),
     "doctor": ("doctor", "Check the config, the store, the sandbox and the models."),
     "model": ("model", "List, download and describe models."),
     "bench": ("bench", "Measure how many goals a model solves, and how fast it answers."),
     "worker": ("worker", "Run the tools of goals that are started on another machine."),
+    "mcp": ("mcp", "Serve rx to an MCP client, over standard input and output."),
 }
 _SYNONYMS = {"status": "show", "list": "ls", "ps": "ls", "continue": "resume", "kill": "stop"}
 _SYNONYMS |= {"cancel": "stop", "delete": "rm", "remove": "rm", "version": "--version"}
@@ -81,7 +84,10 @@ def cli() -> None:
 
 def run_cli(arguments: list[str]) -> int:
     try:
-        code = cli.main(_with_command(arguments), prog_name="rx", standalone_mode=False)
+        arguments = _with_command(arguments)
+        if {"-h", "--help", "--version"}.isdisjoint(arguments):
+            sys.stdout = sys.stderr  # rx writes to the descriptor, so this is for a plugin's print
+        code = cli.main(arguments, prog_name="rx", standalone_mode=False)
     except click.UsageError as error:
         command = error.ctx.command_path if error.ctx else "rx"
         complain(f"{error.format_message()} See `{command} --help`.")

@@ -42,7 +42,7 @@ def _choice(name: str | None, base_url: str | None, config: Config) -> ModelChoi
 def model(ctx: click.Context) -> None:
     """List, download and describe models."""
     if ctx.invoked_subcommand is None:
-        click.echo(ctx.get_help())
+        out.line(ctx.get_help())
 
 
 @model.command("list")

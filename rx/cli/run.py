@@ -12,19 +12,18 @@ from typing import Any
 import click
 
 from rx.app.attendant import Attendant
-from rx.app.config.layers import load_config, with_config
 from rx.app.home import Home
-from rx.app.inputs import STDIN, read_inputs
-from rx.app.options import Kind, Options, for_a_question, resolve_folder
-from rx.app.running import check_start, resume_goal, start_goal
+from rx.app.inputs import STDIN, read_messages
+from rx.app.options import ONLY_AT_THE_START, Kind, Options, options_of
+from rx.app.running import prepare_goal, resume_goal, start_goal
 from rx.cli.arguments import find_goal, id_and_text, last_option
-from rx.cli.goal_options import goal_options, options_of
+from rx.cli.goal_options import goal_options
 from rx.cli.output import formats
 from rx.cli.output.screen import complain, say
 from rx.cli.output.views import View, view_for
 from rx.cli.signals import attend
 from rx.core.errors import StoreError, UsageError
-from rx.core.events import MessageAdded, RunStopped
+from rx.core.events import RunStopped
 from rx.core.interrupt import Interrupted
 
 _PIPES_AND_FILES = (stat.S_IFIFO, stat.S_IFSOCK, stat.S_IFREG)
@@ -49,24 +48,20 @@ def run(words: tuple[str, ...], wanted_id: str | None, **flags: Any) -> int:
 
 
 def start(words: str, wanted_id: str | None, flags: dict[str, Any], kind: Kind) -> int:
-    given = options_of(flags)
-    config = load_config(resolve_folder(given.workspace), say)
-    options = with_config(given, config)
-    options = options if kind == "goal" else for_a_question(options)
-    goal = check_start(wanted_id, options)
-    text, attachments = read_inputs(words, options.attach)
+    new = prepare_goal(words, wanted_id, options_of(flags), kind, say)
+    options = new.options
     if not (options.model or options.base_url) and os.isatty(0) and os.isatty(2):
         from rx.cli.first_run import ask_for_model
 
         options = ask_for_model(options)
 
     def begin(home: Home, attendant: Attendant) -> RunStopped:
-        return start_goal(home, goal, text or "", attachments, options, config, attendant, kind)
+        return start_goal(home, new._replace(options=options), attendant)
 
     return _work(begin, _view(options), reads_input=STDIN in (words, *options.attach))
 
 
-@click.command(params=[*goal_options("check_first", "isolate")])
+@click.command(params=[*goal_options(*ONLY_AT_THE_START)])
 @click.argument("words", nargs=-1, metavar='[ID] ["MESSAGE"|-]')
 @last_option
 def resume(words: tuple[str, ...], last: bool, **flags: Any) -> int:
@@ -77,8 +72,7 @@ def resume(words: tuple[str, ...], last: bool, **flags: Any) -> int:
     """
     options = options_of(flags)
     prefix, text = id_and_text(words, last)
-    text, attachments = read_inputs(text, options.attach)
-    messages = [*([MessageAdded(text, "user")] if text else []), *attachments]
+    messages = read_messages(text, options.attach)
 
     def go_on(home: Home, attendant: Attendant) -> RunStopped:
         goal = find_goal(home, prefix, last, options.workspace)

@@ -91,7 +91,7 @@ def show(
             from rx.cli.output.question import show_question
 
             show_question(out, question)
-            out.line(out.paint(formats.ways_to_answer(found.id, question.call.id)))
+            out.line(out.paint(formats.ways_to_answer(found.id, question)))
 
 
 def _as_it_was(past: list[Event], record: GoalRecord) -> Json:

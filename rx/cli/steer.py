@@ -2,10 +2,12 @@
 
 import click
 
+from rx.app.answering import open_question
 from rx.app.attendant import Attendant
 from rx.app.home import Home
 from rx.app.inputs import read_inputs
 from rx.app.stopping import stop_goal
+from rx.cli.approve import answer
 from rx.cli.arguments import find_goal, goal_choice, id_and_text
 from rx.cli.output import formats
 from rx.cli.output.screen import out
@@ -18,14 +20,19 @@ from rx.core.interrupt import Interrupt
 @click.command()
 @click.argument("words", nargs=-1, metavar='[ID] "TEXT"|-')
 @goal_choice
-def say(words: tuple[str, ...], last: bool, workspace: str | None) -> None:
-    """Give a goal's model a message. It arrives at the next step, or the next resume."""
+def say(words: tuple[str, ...], last: bool, workspace: str | None) -> int:
+    """Give a goal's model a message. It arrives at the next step, or the next resume.
+
+    Where the model has asked a question, this is the answer.
+    """
     prefix, text = id_and_text(words, last)
     text, _ = read_inputs(text, ())
     if text is None:
         raise UsageError('There is no message. Write: rx say ID "TEXT", or rx say --last "TEXT"')
     with Home() as home:
         goal = find_goal(home, prefix, last, workspace).id
+        if call := open_question(home, goal):
+            return answer(goal, False, None, call, approved=True, reason=text)
         home.store.post(goal, MessageAdded(text, "user"))
         now, running = home.get(goal), home.store.writer(goal) is not None
         # A goal stops only with an empty inbox, so one that has not stopped yet will read this.
@@ -34,6 +41,7 @@ def say(words: tuple[str, ...], last: bool, workspace: str | None) -> None:
         else:
             out.line(f"Goal {goal} is not running. It gets the message at the next resume:")
             out.line(out.paint(f"  {formats.rx_name()} resume {goal}"))
+    return 0
 
 
 @click.command()

@@ -46,6 +46,7 @@ class HttpModel:
         wait_s, self._wait_s = self._wait_s, None
         if wait_s:
             sleep(wait_s)
+            on_delta("text", "")  # whoever has given up on this request meanwhile can say so
         started = time.monotonic()
         transcript, body = self._encode(request)
         draft = Draft(on_delta, envelope=transcript.enveloped)

@@ -6,9 +6,12 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 
 SECONDS_BETWEEN_LINES, SECONDS_BETWEEN_FRAMES = 10, 0.1
 _WIDEST_BAR = 30
+
+is_shown = ContextVar("is_shown", default=True)  # not inside another program
 
 Advance = Callable[[int], object]
 
@@ -19,6 +22,9 @@ def human_size(size: int) -> str:
 
 @contextmanager
 def progress(label: str, total: int, done: int = 0) -> Iterator[Advance]:
+    if not is_shown.get():
+        yield lambda size: None
+        return
     meter = _Meter(label, total, done)
     try:
         yield meter.advance

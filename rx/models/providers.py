@@ -3,7 +3,7 @@
 from typing import Any, Literal, NamedTuple
 
 from rx.core.errors import UsageError
-from rx.host.registry import Registry
+from rx.host.registry import BrokenPlugin, Registry
 
 COMPATIBLE, EMBEDDED, OLLAMA, LLAMACPP = "compatible", "local", "ollama", "llamacpp"
 LMSTUDIO = "lmstudio"
@@ -143,11 +143,14 @@ _ROWS = (
     ),
 )
 PROVIDERS = Registry("model provider", _ROWS)
+BUILT_IN_PROVIDERS = tuple(row.name for row in _ROWS)
 
 
 def provider_named(name: str) -> Provider:
     try:
         return PROVIDERS.get(name)
+    except BrokenPlugin:
+        raise
     except UsageError as error:
         step = f"Choose another with -m, or add [providers.{name}] to the config."
         raise UsageError(f"{error}\n{step}") from None
@@ -156,7 +159,7 @@ def provider_named(name: str) -> Provider:
 def misspelt_provider(model: str) -> str | None:
     from difflib import get_close_matches
 
-    known = [provider.name for provider in PROVIDERS.list()]
+    known = [entry.name for entry in PROVIDERS.entries()]
     prefix = model.partition(":")[0]
     near = [] if prefix in known else get_close_matches(prefix.lower(), known, 1, 0.8)
     return f"{prefix} is no provider. Did you mean {near[0]}?" if near else None
@@ -166,6 +169,6 @@ def split_model(text: str | None) -> tuple[Provider | None, str | None]:
     """`[PROVIDER:]NAME` in its parts. Any other text before a colon belongs to the name."""
     text = (text or "").strip()
     prefix, _, name = text.partition(":")
-    if prefix in PROVIDERS and prefix != COMPATIBLE:
+    if prefix and prefix in PROVIDERS and prefix != COMPATIBLE:
         return PROVIDERS.get(prefix), name or None
     return None, text or None

@@ -26,6 +26,7 @@ class Context(NamedTuple):
     saver: Saver
     masker: Masker
     confinement: Confinement
+    tool: Json  # of one beyond the default six: its `name`, its logged facts and its set-up
 
     def locate(self, given: str, *, write: bool = False) -> str:
         """The file that the model's path leads to, if the sandbox allows its use."""

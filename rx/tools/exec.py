@@ -42,7 +42,7 @@ def run_to_end(context: Context, command: str, timeout_s: float | None, advice: 
     elif ran.ending == "cancelled":
         notes.append("[Cancelled, and was stopped.]")
     elif ran.code:
-        notes.append(f"[{_describe_exit(ran.code)}]")
+        notes.append(f"[{describe_exit(ran.code)}]")
     if ran.code is not None:
         details = {"exit_code": ran.code} if ran.code >= 0 else {"signal": _signal_name(-ran.code)}
     if ran.later_log:
@@ -67,7 +67,7 @@ def _names(variable: str, text: str) -> bool:
     return re.search(rf"(?<!secret:)\b{re.escape(variable)}\b", text) is not None
 
 
-def _describe_exit(code: int) -> str:
+def describe_exit(code: int) -> str:
     if code < 0:
         return f"killed by signal {_signal_name(-code)}"
     if 128 < code < 160:

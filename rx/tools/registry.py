@@ -9,20 +9,27 @@ from rx.core.events import Json, ProposedCall, ToolSpec
 # Generated from `rx.tools.arguments`, so that a run need not pay for importing pydantic.
 SPECS_FILE = os.path.join(os.path.dirname(__file__), "specs.json")
 
+# The lowest: the policy judges each call.
+DEFAULT_TIERS = {"exec": "write", "read_file": "read", "write_file": "write"}
+DEFAULT_TIERS |= {"edit_file": "write", "list_dir": "read", "done": "read"}
+
 _TYPES = {"string": (str,), "boolean": (bool,), "integer": (int,), "number": (int, float)}
 _WORDS = {"boolean": "true or false", "integer": "a whole number"}
 _LARGEST = 2**53
 
 
-def default_specs() -> list[ToolSpec]:
+def built_in_specs() -> dict[str, ToolSpec]:
     with open(SPECS_FILE, "rb") as file:
-        specs: list[ToolSpec] = json.load(file)
-    return specs
+        return {spec["name"]: spec for spec in json.load(file)}
+
+
+def default_specs() -> list[ToolSpec]:
+    return [spec for name, spec in built_in_specs().items() if name in DEFAULT_TIERS]
 
 
 @cache
 def _schemas() -> dict[str, Json]:
-    return {spec["name"]: spec["parameters"] for spec in default_specs()}
+    return {name: spec["parameters"] for name, spec in built_in_specs().items()}
 
 
 def validate(call: ProposedCall, offered: list[ToolSpec]) -> ProposedCall:
@@ -33,10 +40,11 @@ def validate(call: ProposedCall, offered: list[ToolSpec]) -> ProposedCall:
         tools = ", ".join(spec["name"] for spec in offered) or "none"
         checked["fault"] = f"There is no tool named {_quote(name)}. The tools are: {tools}."
         return checked
-    schema = _schemas().get(name, spec["parameters"])
+    # A program's own function may have an optional tool's name.
+    schema = _schemas()[name] if name in DEFAULT_TIERS else spec["parameters"]
     if fault := call.get("fault"):
         faults = [fault.rstrip(". ")]
-    elif name in _schemas():
+    elif schema == _schemas().get(name):
         args, faults = _coerce(name, call["args"], schema)
         if not faults:
             checked["args"] = args

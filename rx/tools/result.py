@@ -1,9 +1,11 @@
 """What a tool answers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from rx.core.events import Json, Status
+
+_MASKING_MARGIN = 100_000  # far more than any secret is long
 
 
 class Result(NamedTuple):
@@ -34,3 +36,15 @@ def size_text(size: int) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def clipped(text: str, limit: int, mask: Callable[[str], str]) -> str:
+    """Text from other people's code, fit for the log: masked, and at most its two ends."""
+    size = len(text)
+    if size > limit + 2 * _MASKING_MARGIN:  # what is cut away anyway need not be searched
+        text = f"{text[: limit + _MASKING_MARGIN]}\n{text[-limit - _MASKING_MARGIN :]}"
+    text = mask(text.encode("utf-8", "backslashreplace").decode())
+    if len(text) <= limit:
+        return text
+    head, tail = text[: limit // 3], text[limit // 3 - limit :]
+    return f"{head}\n[... {max(size - limit, 1):,} of {size:,} characters cut ...]\n{tail}"

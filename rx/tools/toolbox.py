@@ -7,6 +7,7 @@ the current folder. Any thread may call it.
 import os
 import time
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from pathlib import Path
 
 from rx.core.events import Json, ToolFinished
@@ -73,6 +74,7 @@ class WorkspaceTools:
             self._saver,
             self._masker,
             self._guard.confinement(call.id) if self._guard else Unconfined(),
+            self._about(call.name),
         )
         output, status, details, blocks = self._watched(call, context)
         duration_ms = round((time.monotonic() - started) * 1000)
@@ -81,6 +83,10 @@ class WorkspaceTools:
         # own words in an error.
         output = self._masker.mask(_loggable(output))
         return ToolFinished(call.id, status, output, duration_ms, details, list(blocks))
+
+    def _about(self, name: str) -> Json:
+        setup = self._options.get("tool_setups", {}).get(name)
+        return {} if setup is None else {"name": name, **self._options["tools"][name], **setup}
 
     def _watched(self, call: Call, context: Context) -> Result:
         if self._guard is None:
@@ -108,7 +114,7 @@ def _carry_out(call: Call, context: Context) -> Result:
     try:
         if context.cancelled():
             raise Cancelled
-        if call.name not in _TOOLS:
+        if call.name not in _TOOLS and not context.tool:
             raise ToolError(f"The tool {call.name} is not available here. Use another.")
         # Checked first, or `write_file` would quietly create it again.
         if not os.path.isdir(context.workspace):
@@ -118,7 +124,7 @@ def _carry_out(call: Call, context: Context) -> Result:
             )
         if call.name in _FILE_TOOLS:
             return context.confinement.with_files(lambda: _TOOLS[call.name](context, call.args))
-        return _TOOLS[call.name](context, call.args)
+        return (_TOOLS.get(call.name) or _extra(context.tool))(context, call.args)
     except Cancelled:
         return Result("Cancelled.", "cancelled")
     except Refused as error:
@@ -129,6 +135,12 @@ def _carry_out(call: Call, context: Context) -> Result:
         return Result(explain(error, call.args.get("path"), context.workspace), "error")
     except Exception as error:
         return Result(f"{call.name} failed inside rx: {error!r:.300}. Try another way.", "error")
+
+
+def _extra(tool: Json) -> Tool:
+    modules = {"plugin": "plugged", "mcp": "mcp", "built-in": f"optional.{tool['name']}"}
+    run: Tool = import_module(f"rx.tools.{modules[tool['type']]}").run
+    return run
 
 
 def _file_name(call_id: str) -> str:

@@ -4,7 +4,6 @@ The relay dies with its connection. The worker behind it is detached, so command
 """
 
 import socket
-import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -51,5 +50,5 @@ def relay_stdio(spools: Path, workspace: Path) -> None:
 
 
 def _write(data: bytes) -> None:
-    sys.stdout.buffer.write(data)
-    sys.stdout.buffer.flush()
+    with open(1, "wb", closefd=False) as output:
+        output.write(data)

@@ -78,7 +78,8 @@ class Series:
     def __init__(
         self, home: Home, plan: Plan, options: Options, config: Config, attendant: Attendant
     ) -> None:
-        self._home, self._plan, self._config, self._attendant = home, plan, config, attendant
+        self._home, self._plan, self._attendant = home, plan, attendant
+        self._config = Config(config.layers, prices=config.prices)  # no plugin or hook has a say
         self._sandbox = confinement(plan.suite, no_net=options.no_net)
         self._options = options._replace(
             **{name: getattr(options, name) or usual for name, usual in LIMITS.items()}

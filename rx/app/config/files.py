@@ -3,11 +3,13 @@
 import hashlib
 import os
 import stat
+from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
 
+from rx.app.config.tables import texts
 from rx.app.options import OPTIONS, dollars, flag_of, read_option, text
 from rx.app.prices import Price
 from rx.core.errors import UsageError
@@ -16,7 +18,10 @@ from rx.host.text import decode_text
 
 VERSION = 1
 WORKSPACE_FILE = "rx.toml"
-_OTHER_KEYS = ("models", "notify", "prices", "providers", "route", "version")
+# Each key's module, imported only for a file that has the key. Its reader is `read_KEY`.
+_TABLES = {"models": "listing", "route": "listing", "providers": "providers", "mcp": "mcp"}
+_TABLES |= {"hooks": "hooks", "profiles": "profiles", "tools": "tools"}
+_OTHER_KEYS = ("notify", "plugins", "prices", "version", *_TABLES)
 KEYS = [*(name for name in OPTIONS if name != "workspace"), *_OTHER_KEYS]
 _MAX_BYTES = 2**20
 
@@ -37,6 +42,11 @@ def read_config(path: Path) -> ConfigFile:
             f"{path} has version {version!r:.20}, and this rx reads version {VERSION}. "
             "Use a newer rx."
         )
+    if "plugins" in raw and path.name == WORKSPACE_FILE:
+        # Trust covers this file's bytes, and a model may rewrite the files that it would name.
+        raise UsageError(
+            f"{path}: only your own config can name `plugins`. Move it to {config_file()}."
+        )
     values = {key: _value(path, key, value) for key, value in raw.items()}
     return ConfigFile(path, values, hashlib.sha256(data).hexdigest())
 
@@ -53,14 +63,11 @@ def _value(path: Path, key: str, value: Any) -> Any:
             return text(value)
         if key == "prices":
             return _prices(value)
-        if key in ("models", "route"):
-            from rx.app.config import listing
-
-            return listing.read_models(value) if key == "models" else listing.read_route(value)
-        if key == "providers":
-            from rx.app.config.providers import read_providers
-
-            return read_providers(value)
+        if key == "plugins":
+            files = (path.parent / os.path.expanduser(name) for name in texts(value))
+            return tuple(dict.fromkeys(map(os.path.abspath, files)))
+        if key in _TABLES:
+            return getattr(import_module(f"rx.app.config.{_TABLES[key]}"), f"read_{key}")(value)
     except ValueError as error:
         raise UsageError(f"{path}: `{key}` {error}.") from error
     return read_option(key, value, f"{path}: `{key}`")

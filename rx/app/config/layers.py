@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import quote
 
 from rx.app.config.files import WORKSPACE_FILE, read_config
+from rx.app.config.providers import register_providers
 from rx.app.config.trust import is_trusted, needs_trust
 from rx.app.options import LISTS, NEED_A_CHECK, VARIABLES, Options, read_option
 from rx.app.prices import Price
@@ -18,20 +19,30 @@ from rx.host.paths import config_file
 from rx.models.addresses import Address, address_for, is_usual, parse_address, usual_addresses
 from rx.models.choice import ModelChoice
 from rx.models.providers import PROVIDERS, provider_named, split_model
+from rx.plugins.catalogue import Plugins
 
 if TYPE_CHECKING:
+    from rx.app.config.hooks import Hook
     from rx.app.config.listing import Listed
+    from rx.app.config.profiles import Profile
 
 AUTO = "auto"
 Layer = Mapping[str, Any]
 
 
 class Config(NamedTuple):
-    """The layers are the workspace's and the user's, without what is not trusted."""
+    """The layers are a profile's, the workspace's and the user's, without what is not trusted."""
 
     layers: tuple[Layer, ...] = ()
     notify: str | None = None
     prices: Mapping[str, Price] = MappingProxyType({})
+    plugins: Plugins = Plugins()
+    hooks: "tuple[Hook, ...]" = ()
+    profile: "Profile | None" = None
+
+    def tables(self, key: str) -> dict[str, Any]:
+        """Those such as [tools.NAME]. One takes the place of a lower layer's of the same name."""
+        return {n: row for layer in self.layers[::-1] for n, row in layer.get(key, {}).items()}
 
     @property
     def models(self) -> "list[Listed]":
@@ -42,26 +53,40 @@ class Config(NamedTuple):
         return next((layer["route"] for layer in self.layers if "route" in layer), "goal")
 
 
-def load_config(workspace: Path, say: Callable[[str], None]) -> Config:
+def load_config(workspace: Path, say: Callable[[str], None], *, warns: bool = True) -> Config:
+    """`say` is also told of broken plugins, whenever one is met."""
     users, file = read_config(config_file()).values, read_config(workspace / WORKSPACE_FILE)
     withheld = [key for key, value in file.values.items() if needs_trust(key, value, users)]
     if withheld and is_trusted(file):
         withheld = []
-    if withheld:
+    if withheld and warns:
         say(f"Ignoring {', '.join(withheld)} in {file.path}. Read the file, then run `rx trust`.")
     theirs = {key: value for key, value in file.values.items() if key not in withheld}
-    if providers := users.get("providers", {}) | theirs.get("providers", {}):
-        from rx.app.config.providers import register_providers
-
-        register_providers(providers)
+    plugins = Plugins(users.get("plugins", ()), say, installed=True)
+    register_providers(users.get("providers", {}) | theirs.get("providers", {}), plugins)
     prices = users.get("prices", {}) | theirs.get("prices", {})
-    return Config((theirs, users), theirs.get("notify") or users.get("notify"), prices)
+    hooks = (*users.get("hooks", ()), *theirs.get("hooks", ()))
+    notify = theirs.get("notify") or users.get("notify")
+    return Config((theirs, users), notify, prices, plugins, hooks)
+
+
+def with_profile(config: Config, name: str | None) -> Config:
+    """The named profile, or else the config's, as the top layer."""
+    if not (name := name or _first("profile", config.layers)):
+        return config
+    from rx.app.config.profiles import find_profile
+
+    profile = find_profile(name, config.tables("profiles"))
+    below = ({k: v for k, v in layer.items() if k not in profile.unset} for layer in config.layers)
+    return config._replace(layers=(profile.options, *below), profile=profile)
 
 
 def with_config(flags: Options, config: Config) -> Options:
     """A list gathers every layer's items, so that no layer drops another's `deny`."""
     given = {name: value for name, value in flags._asdict().items() if value is not None}
-    above = [given, _environment()]
+    # A profile that a flag names counts as much as that flag.
+    outranked = config.profile.options if flags.profile and config.profile else ()
+    above = [given, {name: v for name, v in _environment().items() if name not in outranked}]
     address = _first("base_url", above)
     model = _first("model", above) or _unless_keyed(config.layers, address)
     if not address:

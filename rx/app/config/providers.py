@@ -1,13 +1,25 @@
 """The `[providers.NAME]` tables of a config file."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any
 
+from rx.app.config.tables import read_named
 from rx.core.errors import UsageError
+from rx.host.registry import BrokenPlugin, Entry
 from rx.host.secrets import declare_secret
 from rx.models.addresses import parse_address
-from rx.models.providers import COMPATIBLE, EMBEDDED, IN_A_CLOUD, PROVIDERS, Provider, Quirks
+from rx.models.providers import (
+    BUILT_IN_PROVIDERS,
+    COMPATIBLE,
+    EMBEDDED,
+    IN_A_CLOUD,
+    PROVIDERS,
+    Provider,
+    Quirks,
+)
+from rx.plugins.catalogue import Found, Plugins
 
 _FORM = 'takes a table a provider: [providers.NAME] with base_url = "URL"'
 _NAME = r"[A-Za-z][A-Za-z0-9_.-]{0,63}"
@@ -29,32 +41,41 @@ _KINDS = {str: "a text", bool: "true or false", int: "a whole number above 0", d
 
 def read_providers(table: Any) -> dict[str, Provider]:
     """Raises `ValueError` with words that follow the key's name."""
-    if not isinstance(table, dict) or not all(isinstance(row, dict) for row in table.values()):
-        raise ValueError(_FORM)
-    providers = {}
-    for name, row in table.items():
-        try:
-            providers[name] = _provider(name, row)
-        except (ValueError, UsageError) as error:
-            raise ValueError(f"of {name!r:.70}: {str(error).removesuffix('.')}") from error
-    return providers
+    return read_named(table, _FORM, _provider)
 
 
-def register_providers(providers: Mapping[str, Provider]) -> None:
+def register_providers(providers: Mapping[str, Provider], plugins: Plugins | None = None) -> None:
     """They take the place of those that an earlier reading of the config gave."""
-    for earlier in PROVIDERS.list():
-        if earlier.like:
-            PROVIDERS.remove(earlier.name)
+    plugins = plugins or Plugins()
+
+    def entries() -> Iterator[Entry[Provider]]:
+        yield from (Entry.of(name, "the config", row) for name, row in providers.items())
+        for entry in plugins.entries("providers", _plugged):
+            yield entry._replace(load=cache(entry.load))
+
+    PROVIDERS.extend(entries, plugins.say)
     for provider in providers.values():
-        PROVIDERS.register(provider)
         if provider.key_env:
             declare_secret(provider.key_env)
+
+
+def _plugged(found: Found) -> Provider:
+    row = {k: v for k, v in vars(found.load()).items() if v is not None and k != "name"}
+    try:
+        provider = _provider(found.name, row)
+    except ValueError as error:
+        raise BrokenPlugin(
+            f"The provider {found.name} of {found.source} is broken: {error}."
+        ) from error
+    if provider.key_env:
+        declare_secret(provider.key_env)
+    return provider._replace(start_hint=f"Check the server, and the plugin {found.source}.")
 
 
 def _provider(name: str, row: dict[str, Any]) -> Provider:
     if not re.fullmatch(_NAME, name) or name == "auto":
         raise ValueError("a name has letters, digits, `-`, `_` and `.`, and is not `auto`")
-    if name in PROVIDERS and not PROVIDERS.get(name).like:
+    if name in BUILT_IN_PROVIDERS:
         raise ValueError(
             f'Model provider already registered: {name}. Use another name, with like = "{name}"'
         )
@@ -64,7 +85,10 @@ def _provider(name: str, row: dict[str, Any]) -> Provider:
     if "base_url" not in row and pattern.name == COMPATIBLE:
         raise ValueError('`base_url` is missing. Add one, like "http://127.0.0.1:8080/v1"')
     if "base_url" in row:
-        parse_address(row["base_url"], "`base_url`")
+        try:
+            parse_address(row["base_url"], "`base_url`")
+        except UsageError as error:
+            raise ValueError(str(error).removesuffix(".")) from error
     if not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[a-z_]{1,20}", row.get("key_env", "KEY")):
         # The value is left out of the message, since it may be the key.
         raise ValueError("`key_env` names the variable that holds the key, like CORP_API_KEY")
@@ -90,7 +114,7 @@ def _provider(name: str, row: dict[str, Any]) -> Provider:
 
 
 def _pattern(like: str) -> Provider:
-    patterns = [p.name for p in PROVIDERS.list() if not p.like and p.name != EMBEDDED]
+    patterns = [name for name in BUILT_IN_PROVIDERS if name != EMBEDDED]
     if like not in patterns:
         raise ValueError(f"Unknown model provider: {like:.40}. `like` is {', '.join(patterns)}")
     return PROVIDERS.get(like)

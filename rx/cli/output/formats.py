@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 import orjson
 
+from rx.app.attendant import Question
 from rx.app.record import CLOSED_OUTPUT
 from rx.app.tally import Tally
 from rx.cli.output.screen import masker
@@ -65,8 +66,10 @@ def short_path(path: str) -> str:
     return "~" + path[len(home) :] if home and f"{path}/".startswith(home + "/") else path
 
 
-def ways_to_answer(goal: str, call: str) -> str:
-    rx = rx_name()
+def ways_to_answer(goal: str, question: Question) -> str:
+    rx, call = rx_name(), question.call.id
+    if question.wants_words:
+        return f'Answer with: {rx} resume {goal} "ANSWER", or {rx} say {goal} "ANSWER"'
     return f'Answer with: {rx} approve {goal} --call {call}, or {rx} deny {goal} "REASON"'
 
 

@@ -15,6 +15,9 @@ _STYLES: dict[str, Style] = {"+": "green", "-": "red"}
 
 def show_question(screen: Screen, question: Question) -> None:
     call, review, _ = question
+    if question.wants_words:
+        screen.line(screen.paint(f"The model asks: {review.reason}", "yellow"))
+        return
     screen.line(screen.paint(f"{call.name} needs approval. {review.reason}", "yellow"))
     lines, is_diff = _lines(question)
     for line in lines:

@@ -4,6 +4,7 @@ import codecs
 
 import orjson
 
+from rx.app.attendant import QUESTION
 from rx.app.record import near_workspace
 from rx.app.timeline import CHANGED, FORKED, RESTORING
 from rx.cli.output import formats
@@ -15,7 +16,7 @@ from rx.cli.output.views import View
 from rx.core import events as ev
 from rx.core.kernel import CHECK_FAILED
 from rx.core.ports import DeltaKind
-from rx.core.runs import ATTEMPT_STARTED, is_aside
+from rx.core.runs import ASIDE, ATTEMPT_STARTED, is_aside
 from rx.core.state import DONE
 from rx.host import exhibits
 from rx.host.masking import MaskedStream
@@ -75,6 +76,11 @@ class Transcript(View):
     def _is_a_question(self) -> bool:
         return bool(self._settings.get("kind", "goal") != "goal")
 
+    @property
+    def _was_asked(self) -> bool:
+        """The result then holds the user's answer."""
+        return self._latest[ev.CallReviewed.type].data.get("tier") == QUESTION
+
     def _stream(self, data: bytes) -> None:
         if data:
             out.write(out.paint(self._decoder.decode(data)))
@@ -102,7 +108,8 @@ class Transcript(View):
             case ev.Other(kind, data):
                 self._show_other(kind, data)
             case ev.ModelRequested() if is_aside(event.run):
-                self._await("summarising older steps")
+                is_summary = event.run.startswith(f"{ASIDE}summary")
+                self._await("summarising older steps" if is_summary else "asking another model")
             case ev.RunStopped() as stop if event.run == ev.MAIN:
                 self._show_stop(stop)
             case _ if event.run != self._working:
@@ -126,7 +133,7 @@ class Transcript(View):
                 self._show_result(request, result)
             case ev.CallReviewed(verdict="allow") if request and request.name != DONE:
                 self._await("running")
-            case ev.ApprovalAnswered(approved=True, lifts_sandbox=lifted):
+            case ev.ApprovalAnswered(approved=True, lifts_sandbox=lifted) if not self._was_asked:
                 out.line(out.paint(f"  approved{', outside the sandbox' * lifted}", "yellow"))
                 self._await("running")
             case ev.ContextCompacted():
@@ -166,6 +173,8 @@ class Transcript(View):
             parts.append("envelope mode")
         near = near_workspace(settings.options)
         parts.append(formats.short_path(near) if near else settings.options.get("worker", ""))
+        if profile := settings.options.get("profile"):
+            parts.append(f"profile {profile}")
         if (sandbox := settings.options.get("sandbox", "workspace")) != "workspace":
             parts.append(f"sandbox {sandbox}")
         parts += settings.options.get("instructions", [])
@@ -200,6 +209,9 @@ class Transcript(View):
 
     def _show_call(self, call: ev.ToolRequested) -> None:
         subject = call.args.get("command", call.args.get("path"))
+        if call.name in self._settings.get("tools", ()):
+            values = list(call.args.values())
+            subject = values[0] if len(values) == 1 else None
         if not isinstance(subject, str):
             subject = orjson.dumps(call.args).decode() if call.args else ""
         first, *rest = self._head(masker().mask(subject).strip().split("\n"), _COMMAND_LINES)

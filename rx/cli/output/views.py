@@ -78,8 +78,8 @@ class View:
         review = self._latest[ev.CallReviewed.type].payload
         assert isinstance(review, ev.CallReviewed)
         call = Call(request["call"], request["name"], request["args"])
-        show_question(err, Question(call, review, near_workspace(self._settings)))
-        err.line(err.paint(formats.ways_to_answer(self.goal, call.id)))
+        show_question(err, question := Question(call, review, near_workspace(self._settings)))
+        err.line(err.paint(formats.ways_to_answer(self.goal, question)))
 
     def _higher_limit(self, stop: ev.RunStopped) -> str:
         name = stop.source if stop.source in self._settings else "max_steps"

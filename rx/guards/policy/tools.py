@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rx.core.history import Call
 from rx.core.state import State
-from rx.guards.policy.findings import Part, risky, shown
+from rx.guards.policy.findings import WRITES, Finding, Part, risky, shown
 from rx.guards.policy.places import Places
 from rx.host.quoting import unescape, unquote
 
@@ -23,8 +23,7 @@ def judge_tool(call: Call, state: State, places: Places) -> JudgedTool:
     if call.name not in _READERS + _WRITERS:
         argument = _first_argument(call, state)
         part = Part(f"{call.name} {argument}")
-        rule = f"{call.name}:*"
-        part.findings.append(risky("is a tool whose effects the gate doesn't know", rule=rule))
+        part.findings += _declared(call.name, state)
         return JudgedTool(part, [argument], [argument])
 
     given = (call.args.get("path") or ".").replace("\0", "")
@@ -52,6 +51,19 @@ def judge_tool(call: Call, state: State, places: Places) -> JudgedTool:
             "/".join(names[:n]) + end for n in range(1, len(names) + 1) for end in ("", "/")
         ]
     return JudgedTool(part, spellings, [name, real])
+
+
+def _declared(name: str, state: State) -> list[Finding]:
+    """What the tool's tier says. Its author or the user chose that."""
+    options = state.settings.options if state.settings else {}
+    facts, rule = options.get("tools", {}).get(name, {}), f"{name}:*"
+    if facts.get("tier") == "read":
+        return []
+    if facts.get("tier") != "write":
+        return [risky("is a tool whose effects the gate doesn't know", rule=rule)]
+    if options.get("sandbox") == "read-only" and not facts["confined"]:
+        return [risky("may change files, and the read-only sandbox can't stop it", rule=rule)]
+    return [WRITES]
 
 
 def _has_seen(path: str, state: State, places: Places) -> bool:

@@ -41,7 +41,7 @@ class Entrance(NamedTuple):
         # nsenter's own --wd would keep a folder of the old namespace, where nothing is covered.
         change_folder = ("/bin/sh", "-c", 'cd "$0" && unset OLDPWD && exec "$@"', launch.cwd)
         argv = [_nsenter(), "--preserve-credentials", *way, *change_folder, *launch.argv]
-        return launch._replace(argv=argv, keep_open=self)
+        return launch._replace(argv=argv, keep_open=(*launch.keep_open, *self))
 
     def close(self) -> None:
         for descriptor in self:

@@ -13,6 +13,7 @@ from rx.host.masking import MaskedStream, Masker
 from rx.tools.shell.capture import Capture
 from rx.tools.shell.live import LiveOutput
 from rx.tools.shell.logs import Logs
+from rx.tools.shell.residents import RESIDENTS, Program, Resident
 from rx.tools.shell.roster import Roster
 from rx.tools.shell.spawning import Spawner, reap_later
 from rx.tools.shell.watching import Watch
@@ -48,6 +49,7 @@ class Commands:
         self._roster, self._logs, self._masker = Roster(scratch), Logs(scratch), masker
         self._spawner = Spawner(workspace, hide_env, pass_env, self._roster, self._logs)
         self._spare_log: str | None = None
+        self._scratch = scratch
 
     @property
     def withheld(self) -> list[str]:
@@ -85,6 +87,53 @@ class Commands:
             finally:
                 self._release(child, reader, watch, capture)
         return Ran(ending, None if ending else child.returncode, capture, later_log)
+
+    def ask(
+        self,
+        call_id: str,
+        program: Program,
+        request: bytes,
+        confinement: Confinement,
+        timeout_s: float,
+        on_output: Callable[[str], None],
+        cancelled: Callable[[], bool],
+    ) -> tuple[Ran, bytes, bool]:
+        """With the resident's reply, empty if it has ended, and whether it had to be started."""
+        self._drop_spare_log()
+        residents = RESIDENTS.setdefault(self._scratch, {})
+        resident = residents.pop(program.name, None)
+        if resident and (resident.program != program or resident.child.poll() is not None):
+            self._dismiss(resident)
+            resident = None
+        is_new = resident is None
+        resident = resident or self._spawner.resident(program, confinement)
+        child = resident.child
+        self._roster.add_leader(call_id, child.pid)  # so that a salvage ends it
+        capture, live = Capture(self._logs.direct(call_id)), LiveOutput(on_output)
+        masking = MaskedStream(self._masker)
+        watch = Watch(child, resident.output, masking, capture, live, resident.replies)
+        try:
+            resident.send(request)
+            if ending := _wait(watch, timeout_s, cancelled):
+                self._stop(program.mark, child, watch)
+            watch.drain(0)
+            live.flush(final=True)
+        finally:
+            watch.close()
+            capture.close()
+        reply = bytes(watch.reply) if watch.has_reply and not ending else b""
+        code = child.wait() if watch.exited and not ending else None
+        if reply:
+            residents[program.name] = resident
+        else:
+            self._dismiss(resident)
+        return Ran(ending, code, capture, None), reply, is_new
+
+    def _dismiss(self, resident: Resident) -> None:
+        resident.close()
+        with suppress(OSError):
+            self._roster.end(resident.program.mark)
+        reap_later(resident.child)
 
     def _stop(self, call_id: str, child: Child, watch: Watch) -> None:
         # Reading goes on meanwhile, or a handler that prints could block on a full pipe.
@@ -138,7 +187,11 @@ class Commands:
         return "".join(_excerpt_of(log, limit // len(logs)) for log in logs)
 
     def close(self) -> None:
+        residents = RESIDENTS.pop(self._scratch, {}).values()
         self._roster.end_all()
+        for resident in residents:
+            resident.close()
+            reap_later(resident.child)
         self._drop_spare_log()
 
 
@@ -146,7 +199,7 @@ def _wait(watch: Watch, timeout_s: float | None, cancelled: Callable[[], bool]) 
     deadline = math.inf if timeout_s is None else time.monotonic() + timeout_s
     while True:
         watch.wait(max(0, min(_POLL_S, deadline - time.monotonic())))
-        if watch.exited:
+        if watch.exited or watch.has_reply:
             return None
         if cancelled():
             return "cancelled"

@@ -4,7 +4,7 @@ import os
 import shlex
 import subprocess
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -14,6 +14,7 @@ from rx.host.relaunch import rx_command
 from rx.host.secrets import is_secret_variable
 from rx.tools.result import ToolError
 from rx.tools.shell.logs import RELAYED_BYTES, Logs
+from rx.tools.shell.residents import Program, Resident
 from rx.tools.shell.roster import Roster
 
 _LONGEST_ARGUMENT = 100_000  # Linux refuses one of 128 KiB
@@ -63,10 +64,36 @@ class Spawner:
         argv: list[str | bytes] = [*self._shell, "-c", script, os.path.basename(self._shell[0])]
         if report_exit:
             argv = ["/bin/sh", "-c", _REPORT_EXIT, "sh", *argv]
-        env = self._env | {self._roster.variable.encode(): call_id.encode()}
+        return self._start(call_id, argv, self._env, confinement)
+
+    def resident(self, program: Program, confinement: Confinement) -> Resident:
+        (their_requests, requests), (replies, their_replies) = os.pipe(), os.pipe()
+        theirs = their_requests, their_replies
+        env = self._env | {os.fsencode(k): os.fsencode(v) for k, v in program.env.items()}
+        argv = [*program.argv, *map(str, theirs)]
+        try:
+            child, output = self._start(program.mark, argv, env, confinement, theirs)
+        except BaseException:
+            os.close(requests)
+            os.close(replies)
+            raise
+        finally:
+            os.close(their_requests)
+            os.close(their_replies)
+        return Resident(program, child, output, requests, replies)
+
+    def _start(
+        self,
+        call_id: str,
+        argv: Sequence[str | bytes],
+        env: dict[bytes, bytes],
+        confinement: Confinement,
+        keep_open: Sequence[int] = (),
+    ) -> tuple[Child, int]:
+        env = env | {self._roster.variable.encode(): call_id.encode()}
         reader, writer = os.pipe()
         try:
-            child = confinement.start(Launch(argv, env, self._workspace, writer))
+            child = confinement.start(Launch(argv, env, self._workspace, writer, keep_open))
         except BaseException:
             os.close(reader)
             raise

@@ -12,13 +12,23 @@ from rx.tools.shell.live import LiveOutput
 
 _READ_BYTES = 1 << 16
 _LARGEST_PIPE_BYTES = 1 << 20
+_LONGEST_REPLY_BYTES = 64 << 20
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
 class Watch:
+    """A resident's `replies` are watched too."""
+
     def __init__(
-        self, child: Child, reader: int, masking: MaskedStream, capture: Capture, live: LiveOutput
+        self,
+        child: Child,
+        reader: int,
+        masking: MaskedStream,
+        capture: Capture,
+        live: LiveOutput,
+        replies: int | None = None,
     ) -> None:
+        self.reply, self._replies = bytearray(), replies
         self.exited = False
         self.pipe_open = True
         self._reader, self._capture, self._live = reader, capture, live
@@ -27,6 +37,12 @@ class Watch:
         self._selector: selectors.BaseSelector = _Selector()
         self._selector.register(reader, selectors.EVENT_READ)
         self._selector.register(self._exit, selectors.EVENT_READ)
+        if replies is not None:
+            self._selector.register(replies, selectors.EVENT_READ)
+
+    @property
+    def has_reply(self) -> bool:
+        return self.reply.endswith(b"\n")
 
     def wait(self, seconds: float) -> bool:
         """Take in what happens next, or return False after `seconds`."""
@@ -35,6 +51,10 @@ class Watch:
             if key.fd == self._exit:
                 self.exited = True
                 self._selector.unregister(key.fd)
+            elif key.fd == self._replies:
+                self.reply += (data := os.read(key.fd, _READ_BYTES))
+                if not data or self.has_reply or len(self.reply) > _LONGEST_REPLY_BYTES:
+                    self._selector.unregister(key.fd)
             elif data := os.read(self._reader, _READ_BYTES):
                 self._bytes_read += len(data)
                 self._keep(self._masking.feed(data))

@@ -1,0 +1,1 @@
+"""The `[mcp.NAME]` tables of a config file."""

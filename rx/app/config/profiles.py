@@ -1,0 +1,62 @@
+"""Profiles: named sets of options, instructions and tools, from `[profiles.NAME]`."""
+
+import os
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, NamedTuple
+
+from rx.app.config.tables import read_keys, read_named, texts
+from rx.app.options import OPTIONS, Reader, read_value, text
+from rx.core.errors import UsageError
+from rx.tools.registry import DEFAULT_TIERS
+
+_FORM = 'takes a table a profile: [profiles.NAME] with instructions = "TEXT", tools and options'
+_OPTIONS = [name for name in OPTIONS if name not in ("workspace", "profile")]
+_SHIPPED = os.path.join(os.path.dirname(__file__), "profiles.toml")
+
+
+class Profile(NamedTuple):
+    name: str
+    options: Mapping[str, Any]
+    instructions: str = ""
+    tools: tuple[str, ...] | None = None  # in place of the default six
+    unset: tuple[str, ...] = ()  # options that it does not take from the config
+
+
+def read_profiles(value: Any) -> dict[str, Profile]:
+    return read_named(value, _FORM, _profile)
+
+
+def _profile(name: str, table: dict[str, Any]) -> Profile:
+    readers: dict[str, Reader] = {"instructions": text, "tools": texts, "unset": _unset}
+    own = list(readers)
+    keys = read_keys(table, readers | {key: partial(read_value, key) for key in _OPTIONS})
+    options = {key: value for key, value in keys.items() if key not in own}
+    profile = Profile(name, options, **{key: keys[key] for key in own if key in keys})
+    if profile.tools is None:
+        return profile
+    more = tuple(tool for tool in profile.tools if tool not in DEFAULT_TIERS)
+    options["tool"] = (*more, *options.get("tool", ()))
+    return profile._replace(unset=(*profile.unset, "tool"))
+
+
+def _unset(value: Any) -> tuple[str, ...]:
+    for name in (names := texts(value)):
+        if name not in _OPTIONS:
+            raise ValueError(f"takes the names of options, and `{name:.40}` is none")
+    return names
+
+
+def find_profile(name: str, configured: Mapping[str, Profile]) -> Profile:
+    if name in configured:
+        return configured[name]
+    import tomllib
+
+    with open(_SHIPPED, "rb") as file:
+        profiles = {**read_profiles(tomllib.load(file)), **configured}
+    if name not in profiles:
+        raise UsageError(
+            f"Unknown profile: {name}\n"
+            f"Choose one of {', '.join(profiles)}, or add [profiles.{name}] to the config."
+        )
+    return profiles[name]

@@ -1,0 +1,33 @@
+"""The `[tools.NAME]` tables of a config file."""
+
+from typing import Any
+
+from rx.app.config.tables import read_keys, read_named
+from rx.app.options import time_limit
+from rx.core.events import Json
+from rx.tools.optional import OPTIONAL
+from rx.tools.registry import DEFAULT_TIERS
+
+_FORM = 'takes a table of settings a tool: [tools.NAME]. To offer tools, write tool = ["NAME"]'
+
+
+def read_tier(value: Any) -> str:
+    if value not in ("read", "write", "risky"):
+        raise ValueError("must be read, write or risky")
+    return str(value)
+
+
+def read_tools(value: Any) -> dict[str, Json]:
+    return read_named(value, _FORM, _settings)
+
+
+def _settings(name: str, table: dict[str, Any]) -> Json:
+    if name in DEFAULT_TIERS:
+        raise ValueError("a default tool has no settings. Remove the table")
+    readers = {"tier": read_tier, "timeout": time_limit}
+    own = {key: value for key, value in table.items() if key not in readers}
+    optional = next((tool for tool in OPTIONAL if tool.name == name), None)
+    if not (own and optional and hasattr(optional.module, "read_settings")):
+        return read_keys(table, readers)
+    shared = read_keys({key: table[key] for key in table.keys() - own}, readers)
+    return {**optional.module.read_settings(own), **shared}

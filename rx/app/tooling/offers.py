@@ -1,0 +1,121 @@
+"""The registry of tools: built in, from plugins, and MCP servers from the config."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rx.app.config.layers import Config
+from rx.core.errors import UsageError
+from rx.core.events import Json, ToolSpec
+from rx.core.state import CHECK
+from rx.host.registry import BUILT_IN, Entry, Registry
+from rx.plugins.catalogue import Found
+from rx.tools.optional import OPTIONAL, Optional
+from rx.tools.registry import DEFAULT_TIERS, built_in_specs
+
+if TYPE_CHECKING:
+    from rx.plugins.kinds import Tool
+
+PLUGIN, FUNCTION, SERVER, MCP = "plugin", "function", "server", "mcp"  # the types, with `BUILT_IN`
+SEPARATOR = "__"  # in the name of a server's tool: SERVER__TOOL
+
+
+class Offer(NamedTuple):
+    """`facts` are logged: `type`, `source`, `tier`, `side`, `timeout_s` and `confined`."""
+
+    spec: ToolSpec
+    facts: Json
+    setup: Json  # for whoever runs it. Never logged, as it may hold a secret
+    needs: Sequence[str] = ()  # what is missing before it can be offered
+
+
+def tool_registry(config: Config) -> Registry[Offer]:
+    def entries() -> Iterator[Entry[Offer]]:
+        for name in DEFAULT_TIERS:
+            yield Entry(name, BUILT_IN, partial(_default, name))
+        for tool in OPTIONAL:
+            yield Entry(tool.name, BUILT_IN, partial(_optional, tool, config))
+        for name in config.tables("mcp"):
+            yield Entry(name, "MCP server", partial(_server, name, config))
+        yield from config.plugins.entries("tools", partial(_plugin, config))
+
+    return Registry[Offer]("tool").extend(entries, config.plugins.say)
+
+
+def find_offer(registry: Registry[Offer], name: str) -> Offer:
+    """One that is ready to be offered, or else a `UsageError`."""
+    if name not in registry:
+        from difflib import get_close_matches
+
+        near = get_close_matches(name, [entry.name for entry in registry.entries()], 1)
+        hint = f"Did you mean {near[0]}? " if near else ""
+        raise UsageError(f"Unknown tool: {name}\n{hint}`rx tools` lists them all.")
+    return ready(registry.get(name))
+
+
+def tool_names(pattern: str, known: Sequence[str], config: Config) -> list[str]:
+    """Those that a pattern may name. A server's tools are not known until it has been started."""
+    servers, named = config.tables("mcp"), pattern.partition(":")[0].strip()
+    names = [entry.name for entry in tool_registry(config).entries() if entry.name not in servers]
+    is_served = named.startswith(tuple(f"{server}{SEPARATOR}" for server in servers))
+    return list(dict.fromkeys([*names, *known, *[named] * is_served]))
+
+
+def ready(offer: Offer) -> Offer:
+    if offer.needs:
+        raise UsageError(f"The tool {offer.spec['name']} needs {'; and '.join(offer.needs)}.")
+    return offer
+
+
+def _default(name: str) -> Offer:
+    facts = {"type": BUILT_IN, "source": BUILT_IN, "tier": DEFAULT_TIERS[name], "side": "worker"}
+    return Offer(built_in_specs()[name], facts, {})
+
+
+def _optional(tool: Optional, config: Config) -> Offer:
+    spec, settings = built_in_specs()[tool.name], config.tables("tools").get(tool.name, {})
+    facts = {"type": BUILT_IN, "source": BUILT_IN, "tier": tool.tier, "side": tool.side}
+    facts = as_configured(facts | {"timeout_s": tool.timeout_s, "confined": True}, settings)
+    needs = getattr(tool.module, "needs", lambda settings: ())(settings)
+    fit = getattr(tool.module, "fit", lambda spec, settings: spec)
+    return Offer(fit(spec, settings), facts, {"settings": settings}, needs)
+
+
+def _server(name: str, config: Config) -> Offer:
+    from rx.app.tooling.servers import server_offer
+
+    return server_offer(name, config)
+
+
+def _plugin(config: Config, found: Found) -> Offer:
+    tool = found.load()
+    facts = {"type": PLUGIN, "source": found.source, "side": "worker", "confined": tool.sandbox}
+    offer = _of_function(tool, facts, "write", config)
+    return offer._replace(setup={"origin": found.origin, "env": list(tool.env)})
+
+
+def function_offer(tool: "Tool[..., Any]", config: Config, *, is_question: bool) -> Offer:
+    """A program that hands its own function to a question has vouched for it."""
+    if tool.name in DEFAULT_TIERS:
+        raise UsageError(
+            f"Tool already registered: {tool.name}\n"
+            'Give the function another name, or use @rx.tool(name="...").'
+        )
+    facts = {"type": FUNCTION, "source": "Python", "side": "runner", "confined": False}
+    return _of_function(tool, facts, "read" if is_question else "write", config)
+
+
+def _of_function(tool: "Tool[..., Any]", facts: Json, usual_tier: str, config: Config) -> Offer:
+    from rx.plugins.functions import spec_of
+
+    facts = facts | {"tier": tool.tier or usual_tier, "timeout_s": tool.timeout_s}
+    needs = [f"the variable {name}" for name in tool.env if not os.environ.get(name)]
+    needs += [f"another name, as `{CHECK}` is the goal's check"] * (tool.name == CHECK)
+    settings = config.tables("tools").get(tool.name, {})
+    return Offer(spec_of(tool), as_configured(facts, settings), {}, needs)
+
+
+def as_configured(facts: Json, settings: Json) -> Json:
+    chosen = {"tier": settings.get("tier"), "timeout_s": settings.get("timeout")}
+    return facts | {key: value for key, value in chosen.items() if value}

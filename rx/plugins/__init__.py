@@ -1,0 +1,1 @@
+"""What users add to rx: the kinds of plugin, and how they are found and loaded."""
