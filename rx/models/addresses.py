@@ -1,12 +1,12 @@
 """Servers' addresses: checked, completed, and kept apart from the credentials in them."""
 
-import ipaddress
 import os
 import re
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from rx.core.errors import UsageError
+from rx.host.proxies import is_loopback
 from rx.models.providers import COMPATIBLE, OLLAMA, Provider
 
 _SECRET_PARAMETER = re.compile(r"[^=]*(key|token|secret|sig|pass|auth|code)[^=]*=", re.IGNORECASE)
@@ -41,13 +41,7 @@ class Address(NamedTuple):
 
     @property
     def is_loopback(self) -> bool:
-        host = self.host.rstrip(".")
-        try:
-            ip = ipaddress.ip_address(host)
-        except ValueError:
-            return host == "localhost" or host.endswith(".localhost")
-        ip = getattr(ip, "ipv4_mapped", None) or ip
-        return ip.is_loopback or ip.is_unspecified
+        return is_loopback(self.host)
 
     def url(self, route: str, *query: str) -> str:
         pairs = "&".join((*self.query, *query))

@@ -13,9 +13,9 @@ from rx import __version__
 from rx.core.errors import UsageError
 from rx.core.events import Json
 from rx.host.environment import provider_keys
+from rx.host.network import httpx, open_transport
 from rx.models.addresses import Address, is_usual
 from rx.models.failures import Failure, from_response
-from rx.models.network import httpx, open_transport
 from rx.models.providers import COMPATIBLE, Provider, provider_named
 from rx.models.values import encode, parse
 from rx.models.watchdog import Watchdog
@@ -102,7 +102,7 @@ class Endpoint:
         self.secrets = [key or "", basic, *address.secrets, *others]
         self._watchdog = Watchdog()
         self._urls: dict[str, httpx.URL] = {}
-        self._transport: httpx.HTTPTransport | None = open_transport(address)
+        self._transport: httpx.HTTPTransport | None = open_transport(address.origin)
         self._is_used = False
 
     def __enter__(self) -> Self:
@@ -150,7 +150,7 @@ class Endpoint:
     def _send(self, url: str, body: bytes | None, silence_s: float | None) -> httpx.Response:
         connect_s = min(silence_s or CONNECT_TIMEOUT_S, CONNECT_TIMEOUT_S)
         timeouts = {"connect": connect_s, "read": silence_s, "write": silence_s}
-        self._transport = self._transport or open_transport(self.address)
+        self._transport = self._transport or open_transport(self.address.origin)
         began = time.monotonic()
         try:
             if url not in self._urls:

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from rx.core.errors import UsageError
-from rx.models.addresses import parse_address
+from rx.host.network import open_transport
+from rx.host.proxies import proxy_for
 from rx.models.choice import ModelChoice
-from rx.models.network import open_transport, proxy_for
 from tests.models.support import chatting, choice_for
 from tests.support.server import ScriptedServer, reply
 
@@ -51,7 +51,7 @@ def test_no_proxy_takes_names_and_ranges(
 ) -> None:
     monkeypatch.setenv("all_proxy", "proxy.invalid:3128")
     monkeypatch.setenv("NO_PROXY", ".corp.example, 10.0.0.0/8")
-    assert proxy_for(parse_address(url)) == ("http://proxy.invalid:3128" if proxied else None)
+    assert proxy_for(url) == ("http://proxy.invalid:3128" if proxied else None)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_broken_setting_is_named(
 ) -> None:
     monkeypatch.setenv(variable, value)
     with pytest.raises(UsageError, match=hint):
-        open_transport(parse_address("https://models.invalid"))
+        open_transport("https://models.invalid")
 
 
 @pytest.fixture(scope="module")

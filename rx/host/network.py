@@ -6,23 +6,24 @@ import ssl
 import sys
 
 from rx.core.errors import UsageError
-from rx.models.addresses import Address
+from rx.host.proxies import proxy_for
 
 # httpx imports its own command line, and rich with it, wherever rich is installed: 55 ms.
 sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 import httpx  # noqa: E402
 
-__all__ = ["httpx", "open_transport"]
+__all__ = ["BUNDLE_VARIABLES", "httpx", "open_transport"]
 
-_BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _IDLE_S = 60
 # A local model may be silent for any length of time, so only TCP can tell that its host has gone.
 _KEEPALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 4}
 
 
-def open_transport(address: Address) -> httpx.HTTPTransport:
-    proxy = proxy_for(address)
+def open_transport(origin: str) -> httpx.HTTPTransport:
+    """`origin` is scheme://host[:port]."""
+    proxy = proxy_for(origin)
     options = [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)]
     options += [
         (socket.IPPROTO_TCP, getattr(socket, name), value)
@@ -30,7 +31,7 @@ def open_transport(address: Address) -> httpx.HTTPTransport:
         if hasattr(socket, name)
     ]
     # Loading the authorities is slow, and httpx does it even for plain HTTP unless given a context.
-    secure = address.origin.startswith("https:")
+    secure = origin.startswith("https:")
     context = _trusting_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         return httpx.HTTPTransport(
@@ -55,32 +56,6 @@ def _proxy(url: str) -> httpx.Proxy:
     return httpx.Proxy(url, ssl_context=_trusting_context() if url.startswith("https:") else None)
 
 
-def proxy_for(address: Address) -> str | None:
-    if address.is_loopback:
-        return None
-    from urllib.request import getproxies, proxy_bypass
-
-    scheme, _, host_and_port = address.origin.partition("://")
-    proxies = getproxies()
-    proxy = proxies.get(scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(host_and_port) or _in_networks(address, proxies.get("no", "")):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
-
-
-def _in_networks(address: Address, no_proxy: str) -> bool:
-    """urllib reads names in NO_PROXY, but not ranges such as 10.0.0.0/8."""
-    from ipaddress import ip_address, ip_network
-
-    for entry in no_proxy.split(","):
-        try:
-            if ip_address(address.host) in ip_network(entry.strip(), strict=False):
-                return True
-        except ValueError:
-            continue
-    return False
-
-
 def _trusting_context() -> ssl.SSLContext:
     """The system's authorities, and those of every bundle that the environment names."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -88,7 +63,7 @@ def _trusting_context() -> ssl.SSLContext:
         context.load_default_certs()
     elif folder := os.environ.get("SSL_CERT_DIR"):
         context.load_verify_locations(capath=folder)
-    bundles = {os.environ[name]: name for name in _BUNDLE_VARIABLES if os.environ.get(name)}
+    bundles = {os.environ[name]: name for name in BUNDLE_VARIABLES if os.environ.get(name)}
     for path, variable in bundles.items():
         try:
             context.load_verify_locations(*((None, path) if os.path.isdir(path) else (path,)))
