@@ -1,7 +1,12 @@
+import signal
+
 import pytest
 
 from tests.support.command import Rx
 from tests.support.server import ScriptedServer
+
+# A shell's background job ignores Ctrl-C, and every command that a test starts would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -31,7 +31,8 @@ class Additions:
         if wiring.config.hooks or wiring.config.plugins.may_join_a_goal:
             from rx.app.extending.joining import Extensions
 
-            self._extensions = Extensions(goal, settings.options["workspace"], wiring, stack)
+            known = [*settings.options.get("tools", ()), *(tool.name for tool in functions)]
+            self._extensions = Extensions(goal, settings.options["workspace"], known, wiring, stack)
         if wiring.interrupt.stop or not (asked or functions or settings.options.get("tools")):
             return settings
         from rx.app.tooling.toolkit import Toolkit

@@ -3,10 +3,9 @@
 import inspect
 import re
 from collections.abc import Awaitable
-from typing import Any, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
-from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import to_json
 
@@ -47,11 +46,10 @@ def _model_of(tool: Tool[..., Any]) -> type[BaseModel]:
     # Numbered, as a parameter may be called `json` or `_id`, which a field may not.
     for number, parameter in enumerate(_parameters(tool)):
         hint, default = hints.get(parameter.name, Any), parameter.default
-        if isinstance(default, FieldInfo):
-            default = FieldInfo.merge_field_infos(default, alias=parameter.name)
-        else:
-            default = Field(... if default is parameter.empty else default, alias=parameter.name)
-        fields[f"p{number}"] = hint, default
+        for note in getattr(hint, "__metadata__", ()):
+            hint = Annotated[hint, Field(description=note)] if isinstance(note, str) else hint
+        hint = Annotated[hint, Field(alias=parameter.name)]
+        fields[f"p{number}"] = hint, ... if default is parameter.empty else default
     config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
     return create_model("Arguments", __config__=config, **fields)
 

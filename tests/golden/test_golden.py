@@ -27,7 +27,7 @@ def test_the_store_opens_whole(rx, recording):
 @pytest.mark.parametrize("goal", GOALS)
 def test_each_goal_replays_and_resumes(rx, server, recording, goal):
     rx("replay", recording / "goals" / goal / "events.jsonl", expect=0)
-    server.script(done("Went on."))
+    server.script(*[done("Went on.")] * 2)  # in envelope mode, one that follows no work is refused
     (rx.workspace / "a.txt").write_text("2")
     here = ["-C", rx.workspace, "--base-url", server.url]
     message = ["go on"] * (goal in ("done", "failed", "limit"))

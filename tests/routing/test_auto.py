@@ -89,7 +89,7 @@ def test_steps_do_not_go_back_to_a_model_that_failed_or_got_stuck(rx, server, co
 
 def test_a_name_alone_is_looked_up_in_the_list(rx, another, configure):
     ollama = another("ollama")
-    ollama.script(done())
+    ollama.script(done(), done())  # in envelope mode, the first is refused for following no work
     table = {"base_url": ollama.root, "context_window": 5000, "tools": False}
     configure("context_window = 9000", {"model": "ollama:scripted", **table})
     rx("a goal", "-m", "scripted", env={"RX_BASE_URL": None}, expect=0)

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from rx.app.config.tables import read_keys, texts
+from rx.app.event_types import why_no_type
 from rx.app.options import text, time_limit
 
 _FORM = 'takes a table a hook: [[hooks]] with run = "COMMAND", and on = "EVENT" or before = "TOOL"'
@@ -23,7 +24,7 @@ def read_hooks(value: Any) -> tuple[Hook, ...]:
     for number, table in enumerate(tables, 1):
         try:
             keys = read_keys(
-                table, {"run": text, "on": texts, "before": texts, "timeout": time_limit}
+                table, {"run": text, "on": _types, "before": texts, "timeout": time_limit}
             )
         except ValueError as error:
             raise ValueError(f"number {number}: {error}") from error
@@ -31,3 +32,9 @@ def read_hooks(value: Any) -> tuple[Hook, ...]:
             raise ValueError(_FORM)
         hooks.append(Hook(**keys))
     return tuple(hooks)
+
+
+def _types(value: Any) -> tuple[str, ...]:
+    for fault in filter(None, map(why_no_type, texts(value))):
+        raise ValueError(fault)
+    return texts(value)

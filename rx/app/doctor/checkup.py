@@ -9,6 +9,7 @@ from rx.app.config.layers import Config, with_config
 from rx.app.doctor.config import check_config
 from rx.app.doctor.finding import Finding, from_message
 from rx.app.doctor.models import TRY_IT, check_engines, check_model
+from rx.app.doctor.plugins import check_plugins
 from rx.app.doctor.sandbox import check_sandbox
 from rx.app.doctor.store import check_store
 from rx.app.options import VARIABLES, Options
@@ -30,6 +31,7 @@ def check_up(workspace: Path, flags: Options, *, call: bool) -> Iterator[Finding
     checks: dict[str, Check] = {
         "store": check_store,
         "sandbox": partial(check_sandbox, workspace, with_config(flags, config)),
+        "plugin": partial(check_plugins, config.plugins),
     }
     begun = [_begin(name, check) for name, check in checks.items()]
     for result in [*begun, *_begin_models(flags, config, call)]:
