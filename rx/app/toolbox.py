@@ -1,23 +1,32 @@
 """Wires the built-in tools to the sandbox and to snapshots. A worker imports it: keep it light."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rx.core.events import Json
 from rx.core.history import Call
 from rx.core.ports import Toolbox
 from rx.workers.workshop import Workshop
 
+if TYPE_CHECKING:
+    from rx.tools.toolbox import WorkspaceTools
 
-def make_toolbox(workspace: Path, scratch: Path, options: Json) -> Toolbox:
+
+def _sandboxed_tools(folder: str, scratch: Path, options: Json) -> "WorkspaceTools":
     from rx.guards.sandbox.sandbox import Sandbox
     from rx.tools.toolbox import WorkspaceTools
 
-    folder = os.path.abspath(options.get("copy") or workspace)
     sandbox = Sandbox(folder, os.path.realpath(scratch), options)
-    tools = WorkspaceTools(Path(folder), scratch, options, sandbox)
+    return WorkspaceTools(Path(folder), scratch, options, sandbox)
+
+
+def make_toolbox(workspace: Path, scratch: Path, options: Json) -> Toolbox:
+    folder = os.path.abspath(options.get("copy") or workspace)
+    tools = _sandboxed_tools(folder, scratch, options)
     if not options.get("snapshots"):
         return tools
     from rx.snapshots.tracking import Tracked
@@ -47,4 +56,11 @@ def protection(workspace: Path, options: Json) -> Json:
     return survey(os.path.abspath(workspace), options)
 
 
-WORKSHOP = Workshop(make_toolbox, protection, snapshots)
+def list_tools(
+    workspace: Path, scratch: Path, options: Json, server: Json, cancelled: Callable[[], bool]
+) -> list[Json]:
+    folder = os.path.abspath(options.get("copy") or workspace)
+    return _sandboxed_tools(folder, scratch, options).list_tools(server, cancelled)
+
+
+WORKSHOP = Workshop(make_toolbox, protection, snapshots, list_tools)

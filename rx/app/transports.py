@@ -123,7 +123,7 @@ def open_transport(
             "Check that it is writable and its disk has space."
         ) from error
     if inline:
-        return InlineTransport(spool, workspace, WORKSHOP, whereabouts)
+        return InlineTransport(spool, workspace, WORKSHOP, whereabouts, interrupt)
     local = LocalTransport(spool, workspace, WORKSHOP, context)
     local.start()
     return local

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 
+from rx.core.errors import UsageError
 from rx.core.events import Json, ToolFinished
 from rx.core.history import Call
 from rx.host.confinement import ConfinementFailed, Guard, Unconfined
@@ -61,8 +62,35 @@ class WorkspaceTools:
         self, call: Call, on_output: Callable[[str], None], cancelled: Callable[[], bool]
     ) -> ToolFinished:
         started = time.monotonic()
-        context = Context(
-            _file_name(call.id),
+        context = self._context(call.id, self._about(call.name), on_output, cancelled)
+        output, status, details, blocks = self._watched(call, context)
+        duration_ms = round((time.monotonic() - started) * 1000)
+        details = {k: _loggable(v) if isinstance(v, str) else v for k, v in (details or {}).items()}
+        # Output and files were masked before they were cut. This catches names, and the model's
+        # own words in an error.
+        output = self._masker.mask(_loggable(output))
+        return ToolFinished(call.id, status, output, duration_ms, details, list(blocks))
+
+    def list_tools(self, server: Json, cancelled: Callable[[], bool]) -> list[Json]:
+        """Those of an MCP server, which then stays for the goal's calls."""
+        from rx.tools.mcp.calling import list_tools
+
+        try:
+            return list_tools(self._context("listing", {}, lambda text: None, cancelled), server)
+        except Cancelled as error:
+            raise UsageError("Cancelled.") from error
+        except (ToolError, ConfinementFailed, OSError) as error:
+            raise UsageError(self._masker.mask(_loggable(str(error)))) from error
+
+    def _context(
+        self,
+        call_id: str,
+        tool: Json,
+        on_output: Callable[[str], None],
+        cancelled: Callable[[], bool],
+    ) -> Context:
+        return Context(
+            _file_name(call_id),
             on_output,
             cancelled,
             self._workspace,
@@ -73,16 +101,9 @@ class WorkspaceTools:
             self._seen,
             self._saver,
             self._masker,
-            self._guard.confinement(call.id) if self._guard else Unconfined(),
-            self._about(call.name),
+            self._guard.confinement(call_id) if self._guard else Unconfined(),
+            tool,
         )
-        output, status, details, blocks = self._watched(call, context)
-        duration_ms = round((time.monotonic() - started) * 1000)
-        details = {k: _loggable(v) if isinstance(v, str) else v for k, v in (details or {}).items()}
-        # Output and files were masked before they were cut. This catches names, and the model's
-        # own words in an error.
-        output = self._masker.mask(_loggable(output))
-        return ToolFinished(call.id, status, output, duration_ms, details, list(blocks))
 
     def _about(self, name: str) -> Json:
         setup = self._options.get("tool_setups", {}).get(name)

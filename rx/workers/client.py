@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
-from rx.core.errors import RxError
+from rx.core.errors import RxError, UsageError
 from rx.core.events import Json, StopRequested, ToolFinished, payload_of
 from rx.core.history import Call
 from rx.core.interrupt import Interrupt, Interrupted
@@ -47,7 +47,7 @@ class WorkerClient:
         self._link: Link | None = None
         self._place: Json | None = None
         self._options: Json = {}
-        self._is_configured = False
+        self._is_configured = self._has_mcp = False
         self._reached = reached
         self._stop_seen_at: float | None = None
         self._heard_at = self._notified_at = 0.0
@@ -68,6 +68,27 @@ class WorkerClient:
             return Survey(answer["instructions"], answer["protected"], *abilities)
 
         return self._persist(ask)
+
+    def list_tools(self, server: Json, options: Json) -> list[Json]:
+        def ask(link: Link, place: Json) -> Json:
+            if not self._has_mcp:  # it would skip the message, and never answer
+                raise UsageError(
+                    f"The worker on {place['host']} can't run MCP servers.\n"
+                    "Install this release of rx there, or choose another --worker."
+                )
+            link.send({"type": "list_tools", "server": server, "options": options})
+            for message in self._messages(link):
+                if self._interrupt.stop:
+                    self._drop()  # which makes the worker give the server up
+                    raise Interrupted(self._interrupt.stop)
+                if message.get("type") == "tools_listed":
+                    return message
+            raise AssertionError("messages never end")
+
+        reply = self._persist(ask)
+        if "error" in reply:
+            raise UsageError(reply["error"])
+        return list(reply.get("tools", ()))
 
     def snapshots(self, request: Json) -> Json:
         def ask(link: Link, place: Json) -> Json:
@@ -193,7 +214,7 @@ class WorkerClient:
             if not self._is_configured:
                 link.send({"type": "configure", "options": self._options})
             self._place = {name: opened[name] for name in _PLACE if name in opened}
-            self._reached = True
+            self._reached, self._has_mcp = True, opened.get("mcp") is True
         return link, self._place
 
     def _drop(self) -> None:

@@ -98,6 +98,7 @@ class Worker:
         self._job: Job | None = None
         self._jobs: queue.SimpleQueue[Job] = queue.SimpleQueue()
         self._changed, self._one_request = threading.Condition(), threading.Lock()
+        self._one_listing = threading.Lock()
         self._ending = self._forget = False
         self._closer: Peer | None = None
 
@@ -119,6 +120,7 @@ class Worker:
         if not self._spool.is_lost():  # else the socket there is another worker's
             with suppress(OSError):
                 sockets.hang_up(self._spool.folder)
+        self._one_listing.acquire(timeout=10)  # one that is under way ends its server first
         if told_to_end:
             self._end_everything()
         if self._forget:
@@ -187,7 +189,7 @@ class Worker:
         if older:
             older.finish(wait_s=0)
         where = {"workspace": str(self._workspace), "host": socket.gethostname()}
-        versions = {"v": protocol.VERSION, "rx": __version__}
+        versions = {"v": protocol.VERSION, "rx": __version__, "mcp": True}
         peer.send({"type": "opened", **versions, "spool": self._id, **where})
 
     def _obey(self, peer: Peer, message: Json) -> None:
@@ -205,6 +207,8 @@ class Worker:
                 threading.Thread(target=self._survey, args=(peer, message), daemon=True).start()
             case "snapshots":
                 threading.Thread(target=self._snapshots, args=(peer, message), daemon=True).start()
+            case "list_tools":
+                threading.Thread(target=self._list_tools, args=(peer, message), daemon=True).start()
             case "ping":
                 peer.send({"type": "pong"})
             case "close":
@@ -226,6 +230,19 @@ class Worker:
             except RxError as error:
                 reply = {"error": str(error), "exit_code": error.exit_code}
             peer.send({"type": "snapshotted", **reply})
+
+    def _list_tools(self, peer: Peer, message: Json) -> None:
+        def is_unwanted() -> bool:
+            return self._ending or peer is not self._runner or peer not in self._peers
+
+        with _refusing_faults(peer), self._one_listing:
+            asked = self._workspace, self._spool.scratch, message["options"], message["server"]
+            try:
+                reply: Json = {"tools": self._workshop.list_tools(*asked, is_unwanted)}
+            except RxError as error:
+                reply = {"error": str(error)}
+            if not is_unwanted():
+                peer.send({"type": "tools_listed", **reply})
 
     def _run(self, peer: Peer, message: Json) -> None:
         job = Job(Call(message["call"], message["name"], message["args"]), self._toolbox)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rx.core.events import Json, ToolFinished
 from rx.core.history import Call
-from rx.core.interrupt import Interrupt
+from rx.core.interrupt import Interrupt, Interrupted
 from rx.core.ports import OnDelta
 from rx.workers.spool import Spool, unknown
 from rx.workers.transport import SPOOL_CHANGED, Survey, Whereabouts
@@ -21,10 +21,15 @@ class InlineTransport:
     """The caller has acquired the spool's lock; `close` releases it."""
 
     def __init__(
-        self, spool: Spool, workspace: Path, workshop: Workshop, whereabouts: Whereabouts
+        self,
+        spool: Spool,
+        workspace: Path,
+        workshop: Workshop,
+        whereabouts: Whereabouts,
+        interrupt: Interrupt,
     ) -> None:
         self._spool, self._workspace, self._whereabouts = spool, workspace, whereabouts
-        self._workshop = workshop
+        self._workshop, self._interrupt = workshop, interrupt
         self._toolbox = workshop.make_toolbox(workspace, spool.scratch, {})
         self._place = place_of(spool, workspace)
 
@@ -36,6 +41,15 @@ class InlineTransport:
 
     def configure(self, options: Json) -> None:
         self._toolbox = self._workshop.make_toolbox(self._workspace, self._spool.scratch, options)
+
+    def list_tools(self, server: Json, options: Json) -> list[Json]:
+        def heed_interrupt() -> bool:
+            if self._interrupt.stop:
+                raise Interrupted(self._interrupt.stop)  # `close` ends the server
+            return False
+
+        place = self._workspace, self._spool.scratch
+        return self._workshop.list_tools(*place, options, server, heed_interrupt)
 
     def snapshots(self, request: Json) -> Json:
         return self._workshop.snapshots(self._spool.scratch, request)

@@ -18,6 +18,7 @@ _ANSWERS: dict[str, dict[str, type]] = {
     "opened": {"spool": str, "host": str, "workspace": str, "node?": str, "pool?": str},
     "surveyed": {"instructions": list, "protected": dict, "protection?": dict},
     "snapshotted": {"answer?": dict, "error?": str, "exit_code?": int},
+    "tools_listed": {"tools?": list, "error?": str},
     "output": {"call": str, "text": str},
     "notice": {"text": str},
     "result": {
@@ -90,6 +91,8 @@ def fault_in_answer(message: Json) -> str | None:
 def _is_sound(name: str, value: object) -> bool:
     if name == "instructions" and isinstance(value, list):
         return all(isinstance(found, dict) and {"path", "text"} <= found.keys() for found in value)
+    if name == "tools" and isinstance(value, list):
+        return all(isinstance(tool, dict) and isinstance(tool.get("name"), str) for tool in value)
     return name != "status" or value in get_args(Status)
 
 

@@ -26,6 +26,9 @@ class Transport(ToolTransport, Protocol):
 
     def configure(self, options: Json) -> None: ...
 
+    def list_tools(self, server: Json, options: Json) -> list[Json]:
+        """Those of an MCP server, which is started where the tools run. Else a `UsageError`."""
+
     def snapshots(self, request: Json) -> Json:
         """Have something done with the snapshots, where they are. Repeating a request is safe."""
 

@@ -14,6 +14,8 @@ class Workshop(NamedTuple):
     make_toolbox: Callable[[Path, Path, Json], Toolbox]  # workspace, scratch folder, options
     protection: Callable[[Path, Json], Json]
     snapshots: Callable[[Path, Json], Json]  # scratch folder, request
+    # As for a toolbox, then an MCP server and whether to give up. It may raise `UsageError`.
+    list_tools: Callable[[Path, Path, Json, Json, Callable[[], bool]], list[Json]]
 
     def survey(
         self, workspace: Path, scratch: Path, protect: Sequence[str], options: Json
