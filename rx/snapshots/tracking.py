@@ -13,7 +13,7 @@ from rx.core.history import Call
 from rx.core.ports import Toolbox
 from rx.host.paths import state_dir
 
-_ONLY_READ = ("read_file", "list_dir")
+_ONLY_READ = ("read_file", "list_dir", "search", "calculator", "think", "http", "web_search")
 _NOTE = "snapshot-before"
 _POLL_S = 0.05
 

@@ -15,15 +15,19 @@ def exec_command(context: Context, args: Json) -> Result:
     command = args["command"]
     if not command.strip():
         raise ToolError("`command` is empty. Give a shell command to run.")
+    refuse_masks(context, command)
+    if args.get("background"):
+        return _start_in_background(context, command)
+    advice = "Raise `timeout_s`, or set `background` for a server."
+    return run_to_end(context, command, args.get("timeout_s", DEFAULT_TIMEOUT_S), advice)
+
+
+def refuse_masks(context: Context, command: str) -> None:
     if masks := context.masker.masks_in(command):
         raise ToolError(
             f"Not run: {masks[0]} stands for a secret that is hidden from you, and a command would "
             "get only that text. Use the variable or file that holds it; edit_file keeps it too."
         )
-    if args.get("background"):
-        return _start_in_background(context, command)
-    advice = "Raise `timeout_s`, or set `background` for a server."
-    return run_to_end(context, command, args.get("timeout_s", DEFAULT_TIMEOUT_S), advice)
 
 
 def run_to_end(context: Context, command: str, timeout_s: float | None, advice: str) -> Result:

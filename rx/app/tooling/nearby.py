@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from rx.app.patience import Overdue, wait_for
 from rx.app.snapshotting import Snapshots
+from rx.app.tooling.interpreting import with_notice_of_loss
 from rx.app.tooling.offers import FUNCTION
 from rx.app.wiring import Wiring
 from rx.core import events as ev
@@ -59,7 +60,8 @@ class NearbyTools:
     ) -> ev.ToolFinished:
         facts = self._options["tools"].get(call.name)
         if facts is None or facts["side"] != "runner":
-            return self._worker.run(call, resumed=resumed, on_delta=on_delta, interrupt=interrupt)
+            result = self._worker.run(call, resumed=resumed, on_delta=on_delta, interrupt=interrupt)
+            return with_notice_of_loss(result, self._wiring) if call.name == "python" else result
         started, result = time.monotonic(), self._result(call, facts, resumed)
         limit = max(500, self._options.get("output_limit") or OUTPUT_LIMIT)
         output = clipped(result.output, limit, self._wiring.masker.mask)

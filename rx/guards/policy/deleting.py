@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING
 
 from rx.guards.policy import limits
 from rx.guards.policy.findings import DOWNLOADED, UNKNOWN, WRITES, Finding, forbidden, risky
-from rx.guards.policy.places import Places, within
+from rx.guards.policy.places import Places
 from rx.guards.policy.rules import paths as rules
+from rx.host.reading import within
 
 if TYPE_CHECKING:
     from rx.host.ignoring import Ignored

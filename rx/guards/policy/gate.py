@@ -12,12 +12,15 @@ from typing import Literal, NamedTuple
 from rx.core.events import CallReviewed
 from rx.core.history import Call
 from rx.core.state import DONE, State
-from rx.guards.policy.findings import RANK, UNKNOWN, Part, Tier, opaque, shown
+from rx.guards.policy.findings import RANK, UNKNOWN, Finding, Part, Tier, opaque, shown
 from rx.guards.policy.patterns import Patterns
 from rx.guards.policy.places import Places
-from rx.guards.policy.tools import judge_tool
+from rx.guards.policy.tools import is_built_in, judge_tool, set_to_risky
 
 Verdict = Literal["allow", "deny", "ask"]
+
+# The optional tools that are judged as a command: how that begins, and the argument that follows.
+_AS_COMMANDS = {"git": ("git", "args"), "python": ("python3 -c", "code")}
 
 
 class Policy(NamedTuple):
@@ -71,27 +74,56 @@ class PolicyGate:
     def _rule_on(self, call: Call, state: State) -> _Ruling:
         if call.name == DONE:
             return _Ruling("allow", "read", "`done` is always allowed.")
-        if call.name != "exec":
-            part, spellings, true_names = judge_tool(call, state, self._places)
-            if pattern := self._deny.match_argument(call.name, spellings):
+        if call.name == "exec":
+            return self._rule_on_command(call.args["command"], self._allow, self._deny)
+        if call.name in _AS_COMMANDS and is_built_in(call.name, state):
+            return self._rule_as_command(call, state)
+        part, spellings, true_names, read = judge_tool(call, state, self._places)
+        for tool, names in ((call.name, spellings), ("read_file", read)):
+            if pattern := self._deny.match_argument(tool, names):
                 return _denied_by(pattern, part)
-            pattern = self._allow.match_argument(call.name, true_names)
-            return self._decide([part], lambda _: pattern)
+        pattern = self._allow.match_argument(call.name, true_names)
+        return self._decide([part], lambda _: pattern)
 
+    def _rule_as_command(self, call: Call, state: State) -> _Ruling:
+        import shlex
+
+        from rx.host.equivalents import git_command
+
+        start, name = _AS_COMMANDS[call.name]
+        given = call.args[name]
+        if pattern := self._deny.match_argument(call.name, [given]):
+            return _denied_by(pattern, Part(f"{call.name} {given}"))
+        try:
+            command = git_command(given) if call.name == "git" else f"{start} {shlex.quote(given)}"
+        except ValueError:
+            return _Ruling("allow", "read", "It is no git command, so the tool only says that.")
+        allow = Patterns(self._policy.allow, call.name, start)
+        deny = Patterns(self._policy.deny, call.name, start)
+        return self._rule_on_command(command, allow, deny, set_to_risky(call.name, state))
+
+    def _rule_on_command(
+        self, command: str, allow: Patterns, deny: Patterns, known: Sequence[Finding] = ()
+    ) -> _Ruling:
         from rx.guards.policy.walking import judge_command
 
-        parts = judge_command(call.args["command"], self._places)
-        if pattern := self._deny.match_argument(call.name, [call.args["command"]]):
-            return _denied_by(pattern, Part(call.args["command"]))
+        parts = judge_command(command, self._places)
+        parts[0].findings += known
+        if pattern := deny.match_argument("exec", [command]):
+            return _denied_by(pattern, Part(command))
         for part in parts:
-            if pattern := self._deny.denying(part):
+            if pattern := deny.denying(part):
                 return _denied_by(pattern, part)
-            if pattern := self._deny.perhaps_denying(part):
+            if pattern := deny.perhaps_denying(part):
                 why = f"may match the deny pattern '{shown(pattern)}' once it is expanded"
                 part.findings.append(opaque(why))
-        return self._decide(parts, self._allow.allowing)
+        hiding = [p for p in parts if deny.cover_commands and any(f.opaque for f in p.findings)]
+        return self._decide(parts, allow.allowing, hiding)
 
-    def _decide(self, parts: list[Part], allowing: Callable[[Part], str | None]) -> _Ruling:
+    def _decide(
+        self, parts: list[Part], allowing: Callable[[Part], str | None], hiding: Sequence[Part] = ()
+    ) -> _Ruling:
+        """`hiding` are the parts that can't be read well enough to rule a deny pattern out."""
         worst = max(parts, key=lambda part: (RANK[part.worst.tier], not part.transparent))
         tier, mode = worst.worst.tier, self._policy.approvals
         if tier == "forbidden":
@@ -103,14 +135,16 @@ class PolicyGate:
             held = [worst]
         if not held:
             return _Ruling("allow", tier, f"{_account(worst)}.")
-        pending = [part for part in held if self._may_hide_denied(part) or not allowing(part)]
+        pending = [part for part in held if part in hiding or not allowing(part)]
         if not pending:
             first = worst if worst in held else held[0]
             pattern = shown(allowing(first) or "")
             return _Ruling("allow", tier, f"{_account(first)}; --allow '{pattern}' covers it.")
-        return self._decide_pending(parts, pending, tier)
+        return self._decide_pending(parts, pending, hiding, tier)
 
-    def _decide_pending(self, parts: list[Part], pending: list[Part], tier: Tier) -> _Ruling:
+    def _decide_pending(
+        self, parts: list[Part], pending: list[Part], hiding: Sequence[Part], tier: Tier
+    ) -> _Ruling:
         mode = self._policy.approvals
         needs_lift = self._policy.sandboxed and any(part.lifts for part in pending)
         rider = next((p for p in parts if not _belongs_unconfined(p, pending)), None)
@@ -131,7 +165,7 @@ class PolicyGate:
             reason = f"{account}, and --approvals deny refuses risky calls. Find another way."
             return _Ruling("deny", tier, reason)
         if mode == "auto":
-            if hidden := next(filter(self._may_hide_denied, fresh), None):
+            if hidden := next((part for part in fresh if part in hiding), None):
                 reason = f"{_account(hidden)}, so --deny can't be checked. Write it out plainly."
                 return _Ruling("deny", tier, reason)
             return _Ruling("allow", tier, f"{account}; --approvals auto approves it.")
@@ -142,9 +176,6 @@ class PolicyGate:
         offered = all(rules) and not confined
         rule = list(dict.fromkeys(r for each in rules for r in each)) if offered else []
         return _Ruling("ask", tier, f"{account}.{confined}", lifts, rule)
-
-    def _may_hide_denied(self, part: Part) -> bool:
-        return self._deny.cover_commands and any(finding.opaque for finding in part.findings)
 
     def _is_remembered(self, part: Part) -> bool:
         rules = _rules(part)

@@ -4,16 +4,14 @@ A deny pattern is tried against every spelling of a command, and an allow patter
 what was written, so that a doubt never ends in a call that runs.
 """
 
-import os
-import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from itertools import takewhile
 
 from rx.core.errors import UsageError
 from rx.guards.policy.findings import UNKNOWN, Argv, Part
+from rx.host.reading import TOOL_AND_GLOB, matching_pattern
 
-_TOOL_AND_GLOB = re.compile(r"([\w.*?-]+):(.*)", re.DOTALL)
 _WORDS_REORDERED = 24
 
 
@@ -26,7 +24,7 @@ def check_pattern(text: str, tools: Sequence[str]) -> None:
         )
     if text in tools:
         raise UsageError(f"The pattern '{text}' is only a tool's name. Write '{text}:*'.")
-    split = _TOOL_AND_GLOB.fullmatch(text)
+    split = TOOL_AND_GLOB.fullmatch(text)
     if not split or _is_wild(split[1]):
         return
     tool, glob = split[1], split[2].strip()
@@ -47,13 +45,15 @@ def _is_wild(text: str) -> bool:
 
 
 class Patterns:
-    def __init__(self, texts: Sequence[str]) -> None:
+    """`tool` stands for a command that begins with `start`: `git:push*` is then `git push*`."""
+
+    def __init__(self, texts: Sequence[str], tool: str = "", start: str = "") -> None:
+        self._texts = texts
         self._commands: list[tuple[str, str]] = []
-        self._tools: list[tuple[str, str, str]] = []
         for text in texts:
-            split = _TOOL_AND_GLOB.fullmatch(text.strip())
-            if split:
-                self._tools.append((text, split[1], split[2].strip()))
+            split = TOOL_AND_GLOB.fullmatch(text.strip())
+            if split and start and fnmatchcase(tool, split[1]):
+                self._add_command(text, f"{start} {split[2].strip().removeprefix(f'{start} ')}")
             if split and fnmatchcase("exec", split[1]):
                 self._add_command(text, split[2])
             if not split or _is_wild(split[1]):
@@ -70,12 +70,7 @@ class Patterns:
         return bool(self._commands)
 
     def match_argument(self, tool: str, spellings: Sequence[str]) -> str | None:
-        for text, name, glob in self._tools:
-            if fnmatchcase(tool, name):
-                globs = {glob, os.path.expanduser(glob).removeprefix("./")}
-                if any(s == g or fnmatchcase(s, g) for s in spellings for g in globs):
-                    return text
-        return None
+        return matching_pattern(self._texts, tool, spellings)
 
     def allowing(self, part: Part) -> str | None:
         link: Part | None = part

@@ -7,14 +7,11 @@ from pathlib import Path
 from rx.guards.policy.findings import UNKNOWN, WRITES, Finding, forbidden, risky
 from rx.guards.policy.rules import paths as rules
 from rx.host.paths import config_file, state_dir
+from rx.host.reading import CREDENTIALS, relative, within
 
 # On another machine the real names are unknown, so paths are judged against made-up ones.
 _REMOTE_HOME = "/home/user"
 _REMOTE_WORKSPACE = "/home/user/workspace"
-
-
-def within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 class Places:
@@ -28,7 +25,7 @@ class Places:
         self.granted = [self._named(folder) for folder in allow_write]
         scratch = [*rules.SCRATCH, os.environ.get("TMPDIR") or "/tmp"]
         self._scratch = [self._named(folder) for folder in scratch]
-        self._credentials = [f"{self.home}/{name}" for name in rules.CREDENTIALS]
+        self._credentials = [f"{self.home}/{name}" for name in CREDENTIALS]
         own = (str(state_dir()), str(config_file())) if workspace else rules.RX_DEFAULT_FILES
         self.rx_files = [self._named(path) for path in own]
 
@@ -62,7 +59,7 @@ class Places:
         return within(path, self.workspace)
 
     def relative(self, path: str) -> str:
-        return path[len(self.workspace) :].lstrip("/") or "." if self.in_workspace(path) else path
+        return relative(path, self.workspace)
 
     def is_scratch(self, path: str) -> bool:
         """In a temporary folder or a cache. A home folder that lies in one is neither."""

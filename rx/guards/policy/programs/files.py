@@ -4,8 +4,8 @@ import os
 
 from rx.guards.policy.findings import DOWNLOADED, UNKNOWN, WRITES, Argv
 from rx.guards.policy.invocation import Invocation, Judge, read_options
-from rx.guards.policy.places import within
 from rx.guards.policy.rules.paths import SYSTEM_FOLDERS
+from rx.host.reading import within
 
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _FIND_NAMES = ("-name", "-iname", "-path", "-ipath", "-wholename")

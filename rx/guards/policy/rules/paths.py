@@ -2,14 +2,6 @@
 
 from rx.guards.policy.rules.table import names
 
-CREDENTIALS = names(
-    """
-    .ssh .aws .azure .gnupg .kube .netrc .npmrc .pypirc .pgpass .git-credentials .password-store
-    .docker/config.json .config/gh .config/gcloud .cargo/credentials .cargo/credentials.toml
-    .gem/credentials .vault-token .cache/huggingface/token
-    """
-)
-
 SCRATCH = names(
     """
     /tmp /var/tmp /dev/shm ~/.cache ~/.npm ~/.cargo/registry ~/.cargo/git ~/.m2/repository
