@@ -25,13 +25,17 @@ def read_inputs(text: str | None, attach: Sequence[str]) -> tuple[str | None, li
         text = decode_text(os.fsencode(text)) if _has_raw_bytes(text) else text
     if text is not None and not text.strip():
         raise UsageError('The text is empty. Say what you want, as in: rx "make the tests pass"')
-    masker = Masker.for_environment(_configured_keys())
+    masker = input_masker()
     return text and masker.mask(text.strip()), [_attachment(name, masker) for name in attach]
 
 
 def read_messages(text: str | None, attach: Sequence[str]) -> list[MessageAdded]:
     text, attachments = read_inputs(text, attach)
     return [*([MessageAdded(text, "user")] if text else []), *attachments]
+
+
+def input_masker() -> Masker:
+    return Masker.for_environment(_configured_keys())
 
 
 def _configured_keys() -> list[str]:

@@ -1,14 +1,13 @@
 """`rx diff`."""
 
-import base64
 import os
 import sys
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import click
 
 from rx.app.home import Home
+from rx.app.patches import Spans, patch_pages
 from rx.app.reaching import snapshots_of
 from rx.app.record import GoalRecord
 from rx.app.snapshotting import Snapshots
@@ -21,7 +20,6 @@ from rx.core.errors import UsageError
 from rx.core.events import Json
 
 _STYLES: dict[str, Style] = {"+": "green", "-": "red", "@": "cyan", "d": "bold"}
-Spans = Sequence[tuple[str, str]]
 
 
 class Form(NamedTuple):
@@ -135,10 +133,8 @@ def _print(home: Home, goal: str, record: GoalRecord, spans: Spans, form: Form) 
 
 
 def _print_patch(snapshots: Snapshots, spans: Spans, form: Form) -> bool:
-    start, unsaid, differs, was_masked = 0, [], False, False
-    while start is not None:
-        page = snapshots.ask("patch", spans=spans, start=start, relative=form.relative)
-        patch, start = base64.b64decode(page["patch"]), page["next"]
+    unsaid, differs, was_masked = [], False, False
+    for patch, page in patch_pages(snapshots, spans, form.relative):
         shown = patch if form.unmasked else masker().mask_values(patch)
         unsaid += page["unsaid"]
         differs, was_masked = differs or bool(patch), was_masked or shown != patch

@@ -1,25 +1,22 @@
 """`rx show`."""
 
-from contextlib import suppress
 from itertools import takewhile
 
 import click
 
 from rx.app.answering import waiting_question
+from rx.app.facts import changed_files, facts_of
 from rx.app.home import Home
 from rx.app.options import HERE
-from rx.app.record import GoalRecord, open_call
+from rx.app.record import GoalRecord
 from rx.app.steps import until_after
 from rx.app.tally import Tally
 from rx.cli.arguments import as_step, find_goal, goal_choice, id_argument, json_option
 from rx.cli.output import formats
 from rx.cli.output.screen import masker, out, say
 from rx.cli.output.transcript import model_name
-from rx.core.errors import RxError
-from rx.core.events import Event, Json, MessageAdded
+from rx.core.events import Event, Json
 from rx.core.state import FINAL
-
-_FILES_NAMED = 20
 
 
 @click.command()
@@ -48,41 +45,11 @@ def show(
             show_context(record.state, past or home.store.read(found.id), as_json)
             return
         tally, question = record.tally, waiting_question(home, found.id, record)
-        stop, settings, call = record.state.stopped, record.settings, open_call(record.state)
-        letters = [letter for _, letter in home.store.inbox(found.id)]
-        facts = {"id": found.id, "state": state, **found._asdict()} | {
-            "copy": settings.options.get("copy"),
-            "origin": settings.options.get("origin"),
-            "forked": record.timeline.forked,
-            "attempt": record.timeline.attempt,
-            "attempts": settings.options.get("attempts") or 1,
-            "undone": bool(record.timeline.undone),
-            "applied": bool(record.timeline.applied),
-            "model": settings.model,
-            "check": settings.check,
-            "max_steps": settings.max_steps,
-            "worker": settings.options.get("worker"),
-            "place": record.place,
-            "pid": home.store.writer(found.id),
-            "sandbox": settings.options["sandbox"],
-            "protection": settings.options.get("protection"),
-            "approvals": settings.options["approvals"],
-            "waiting": question
-            and {**vars(question.review), "name": question.call.name, "args": question.call.args},
-            "open_call": call and {"call": call.id, "name": call.name, "args": call.args},
-            "unread": [letter.text for letter in letters if isinstance(letter, MessageAdded)],
-            "input_tokens": tally.input_tokens,
-            "output_tokens": tally.output_tokens,
-            "replies_without_usage": tally.replies_without_usage,
-            "seconds": round(tally.seconds, 3),
-            "summary": stop and stop.summary,
-            "verified": bool(stop and stop.verified),
-            "exit_code": stop and formats.exit_code(stop),
-            "log": str(home.mirror(found.id).path),
-        }
+        facts, stop = facts_of(home, found, state, record, question), record.state.stopped
+        facts["exit_code"] = stop and formats.exit_code(stop)
         if past:
             facts |= _as_it_was(past, record)
-        facts["changed"] = _changed(home, found.id, record)
+        facts["changed"] = changed_files(home, found.id, record, say)
     if as_json:
         out.raw(masker().mask_bytes(formats.json_line(facts)))
     else:
@@ -115,18 +82,6 @@ def _as_it_was(past: list[Event], record: GoalRecord) -> Json:
         "summary": ending and ending.summary,
         "verified": bool(ending and ending.verified),
     }
-
-
-def _changed(home: Home, goal: str, record: GoalRecord) -> Json | None:
-    """None where only the goal's worker knows: `show` must not wait for another machine."""
-    options, spans = record.settings.options, record.timeline.between(0)
-    if not (spans and options["worker"] in HERE):
-        return None
-    from rx.app.reaching import snapshots_of
-
-    with suppress(RxError), snapshots_of(home, goal, options, record.place, say) as snapshots:
-        return snapshots.ask("changes", spans=spans, most=_FILES_NAMED)
-    return None
 
 
 def _print_facts(facts: Json, tally: Tally) -> None:

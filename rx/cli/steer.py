@@ -6,6 +6,7 @@ from rx.app.answering import open_question
 from rx.app.attendant import Attendant
 from rx.app.home import Home
 from rx.app.inputs import read_inputs
+from rx.app.steering import post_message
 from rx.app.stopping import stop_goal
 from rx.cli.approve import answer
 from rx.cli.arguments import find_goal, goal_choice, id_and_text
@@ -13,7 +14,6 @@ from rx.cli.output import formats
 from rx.cli.output.screen import out
 from rx.cli.output.views import View
 from rx.core.errors import UsageError
-from rx.core.events import MessageAdded
 from rx.core.interrupt import Interrupt
 
 
@@ -33,10 +33,7 @@ def say(words: tuple[str, ...], last: bool, workspace: str | None) -> int:
         goal = find_goal(home, prefix, last, workspace).id
         if call := open_question(home, goal):
             return answer(goal, False, None, call, approved=True, reason=text)
-        home.store.post(goal, MessageAdded(text, "user"))
-        now, running = home.get(goal), home.store.writer(goal) is not None
-        # A goal stops only with an empty inbox, so one that has not stopped yet will read this.
-        if running and now and now.reason is None:
+        if post_message(home, goal, text):
             out.line(f"Goal {goal} gets the message at its next step.")
         else:
             out.line(f"Goal {goal} is not running. It gets the message at the next resume:")
