@@ -1,0 +1,47 @@
+"""`rx mcp`."""
+
+from typing import Any
+
+import click
+
+from rx.app.options import options_of
+from rx.cli.goal_options import goal_options
+from rx.cli.output.screen import say
+from rx.core.errors import UsageError
+
+
+@click.command(params=[*goal_options("workspace", "attach", "detach", "json", "quiet")])
+@click.option(
+    "-C",
+    "--workspace",
+    metavar="DIR",
+    help="The client reaches only this folder and those in it. Default: this folder.",
+)
+@click.option(
+    "--client-checks",
+    is_flag=True,
+    help="Let the client name a goal's check. It runs in the sandbox, but no policy reviews it.",
+)
+def mcp(client_checks: bool, **flags: Any) -> None:
+    """Serve rx to an MCP client, over standard input and output.
+
+    The client can start, inspect, steer and resume goals. The options apply to every goal that it
+    starts, and it can't loosen them.
+
+    \b
+      rx mcp -C ~/project --check "pytest -q" --max-time 30m
+    """
+    options = options_of(flags)
+    try:
+        from rx.cli.mcp.server import serve
+    except ImportError as error:
+        if (error.name or "").partition(".")[0] not in ("mcp", "mcp_types", "anyio"):
+            raise
+        raise UsageError(
+            "`rx mcp` needs the package mcp, version 2.4 or later. "
+            "Install it, in rx's source folder, with: pip install '.[mcp]'"
+        ) from error
+    from rx.app.serving.rights import Rights
+    from rx.app.serving.service import Service
+
+    serve(Service(Rights(options, say, checks=client_checks), say))
