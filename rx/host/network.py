@@ -13,7 +13,7 @@ sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
 import httpx  # noqa: E402
 
-__all__ = ["BUNDLE_VARIABLES", "httpx", "open_transport"]
+__all__ = ["BUNDLE_VARIABLES", "httpx", "open_transport", "trusting_context"]
 
 BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _IDLE_S = 60
@@ -32,7 +32,7 @@ def open_transport(origin: str) -> httpx.HTTPTransport:
     ]
     # Loading the authorities is slow, and httpx does it even for plain HTTP unless given a context.
     secure = origin.startswith("https:")
-    context = _trusting_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context = trusting_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     try:
         return httpx.HTTPTransport(
             verify=context,
@@ -53,10 +53,10 @@ def open_transport(origin: str) -> httpx.HTTPTransport:
 
 
 def _proxy(url: str) -> httpx.Proxy:
-    return httpx.Proxy(url, ssl_context=_trusting_context() if url.startswith("https:") else None)
+    return httpx.Proxy(url, ssl_context=trusting_context() if url.startswith("https:") else None)
 
 
-def _trusting_context() -> ssl.SSLContext:
+def trusting_context() -> ssl.SSLContext:
     """The system's authorities, and those of every bundle that the environment names."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if not os.environ.get("SSL_CERT_FILE"):  # else that bundle would be parsed twice

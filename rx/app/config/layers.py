@@ -16,6 +16,7 @@ from rx.app.prices import Price
 from rx.core.errors import UsageError
 from rx.core.events import Json, RunConfigured
 from rx.host.paths import config_file
+from rx.host.secrets import declare_secret
 from rx.models.addresses import Address, address_for, is_usual, parse_address, usual_addresses
 from rx.models.choice import ModelChoice
 from rx.models.providers import PROVIDERS, provider_named, split_model
@@ -64,6 +65,9 @@ def load_config(workspace: Path, say: Callable[[str], None], *, warns: bool = Tr
     theirs = {key: value for key, value in file.values.items() if key not in withheld}
     plugins = Plugins(users.get("plugins", ()), say, installed=True)
     register_providers(users.get("providers", {}) | theirs.get("providers", {}), plugins)
+    for server in (*users.get("mcp", {}).values(), *theirs.get("mcp", {}).values()):
+        if "key_env" in server:  # kept from commands, whether or not a goal uses the server
+            declare_secret(server["key_env"])
     prices = users.get("prices", {}) | theirs.get("prices", {})
     hooks = (*users.get("hooks", ()), *theirs.get("hooks", ()))
     notify = theirs.get("notify") or users.get("notify")

@@ -51,7 +51,9 @@ def find_offer(registry: Registry[Offer], name: str) -> Offer:
         near = get_close_matches(name, [entry.name for entry in registry.entries()], 1)
         hint = f"Did you mean {near[0]}? " if near else ""
         raise UsageError(f"Unknown tool: {name}\n{hint}`rx tools` lists them all.")
-    return ready(registry.get(name))
+    offer = registry.get(name)
+    # What a server needs is looked for by the worker, which may be on another machine.
+    return offer if offer.facts["type"] == SERVER else ready(offer)
 
 
 def tool_names(pattern: str, known: Sequence[str], config: Config) -> list[str]:

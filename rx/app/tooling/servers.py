@@ -9,7 +9,6 @@ from rx.app.options import Options
 from rx.app.tooling.offers import MCP, SEPARATOR, SERVER, Offer, as_configured
 from rx.core.errors import UsageError
 from rx.core.events import Json, ToolSpec
-from rx.host.secrets import declare_secret
 from rx.tools.mcp.contracts import names_for, spec_of, tier_of
 from rx.tools.mcp.servers import needs_of, source_of
 from rx.workers.transport import Transport
@@ -24,8 +23,6 @@ def server_offer(name: str, config: Config) -> Offer:
     table = config.tables("mcp")[name]
     reach = {key: value for key, value in table.items() if key not in _ABOUT_ITS_TOOLS}
     reach = {"name": name, "start_timeout": START_TIMEOUT_S} | reach
-    if "key_env" in table:
-        declare_secret(table["key_env"])
     source = source_of(reach)
     about = f"The tools of {source}, which `rx tools {name}` prints."
     spec = ToolSpec(name=name, description=about, parameters={"type": "object", "properties": {}})

@@ -1,7 +1,7 @@
 """The tools of MCP servers.
 
 `calling` runs in the worker, and keeps a resident process for each server. Only that process
-imports the `mcp` package, through `client`, `connection` and `transports`.
+imports the `mcp` package, through `client`, `connection`, `listing` and `transports`.
 """
 
 from rx.core.events import Json

@@ -1,7 +1,6 @@
 """What a server's resident process does. It holds one connection, and never repeats a call."""
 
 import atexit
-import json
 import logging
 import os
 import resource
@@ -11,9 +10,10 @@ import threading
 import time
 import warnings
 from functools import cache
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from rx.core.events import Json
+from rx.host.masking import Masker
 from rx.tools.mcp.connection import Connection
 from rx.tools.mcp.results import result_of
 from rx.tools.result import Result, ToolError
@@ -31,8 +31,9 @@ def connect(payload: Json) -> Result:
 
 def list_tools(payload: Json) -> Result:
     connection = _connected(**payload)
-    listing = connection.masker.mask(json.dumps(connection.tools))
-    return Result("", details={"tools": json.loads(listing)})
+    # A name must stay callable, though a header such as X-MCP-Tools may hold it.
+    tools = [_masked(tool, connection.masker) | {"name": tool["name"]} for tool in connection.tools]
+    return Result("", details={"tools": tools})
 
 
 def call_tool(payload: Json) -> Result:
@@ -42,6 +43,14 @@ def call_tool(payload: Json) -> Result:
     # The worker masks its own secrets and whatever looks like one, but does not know these.
     text = _connection.masker.mask_values(result.output.encode(errors="replace"))
     return result._replace(output=text.decode(errors="replace"))
+
+
+def _masked(value: Any, masker: Masker) -> Any:
+    if isinstance(value, dict):
+        return {key: _masked(inner, masker) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_masked(inner, masker) for inner in value]
+    return masker.mask(value) if isinstance(value, str) else value
 
 
 def _connected(reach: Json, variables: dict[str, str]) -> Connection:

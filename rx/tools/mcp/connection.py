@@ -10,25 +10,21 @@ import anyio
 import httpx2
 from mcp import Client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError, SessionNotFoundError
-from mcp_types import CallToolResult, Implementation, PaginatedRequestParams
+from mcp_types import CallToolResult, Implementation
 from pydantic import ValidationError
 
 from rx import __version__
+from rx.core.errors import UsageError
 from rx.core.events import Json
+from rx.tools.mcp.listing import Fault, Listing
 from rx.tools.mcp.servers import masker_of
 from rx.tools.mcp.transports import Signs, transport_to
 from rx.tools.result import ToolError, clipped
 
 T = TypeVar("T")
 
-MOST_PAGES, MOST_LISTED, LONGEST_LISTING = 200, 2000, 16_000_000
 _CLOSE_S = 8  # the package gives a server 2 s to end, twice
 _MESSAGE_CHARACTERS = 2000
-_LISTED = {"name", "title", "description", "input_schema", "annotations"}
-
-
-class Fault(Exception):
-    """What a server did wrong, in words that follow its name."""
 
 
 class Connection:
@@ -56,8 +52,7 @@ class Connection:
         except Exception as error:
             fault = self._fault(error, "before it had listed its tools")
             self.close()
-            name = self._reach["name"]
-            advice = self.last_words() or f"\nCheck [mcp.{name}] in the config."
+            name, advice = self._reach["name"], self._advice()
             raise ToolError(f"The MCP server {name} {fault}.{advice}") from error
 
     def call(self, name: str, args: Json) -> Json:
@@ -83,7 +78,7 @@ class Connection:
     def last_words(self) -> str:
         if not (said := self.masker.mask(self._signs.said(is_over=self._ended.done())).strip()):
             return ""
-        return f"\nThe server last printed:\n{said[-_MESSAGE_CHARACTERS:]}\n"
+        return f"\nThe server last printed:\n{said[-_MESSAGE_CHARACTERS:]}"
 
     def _run(self) -> None:
         try:
@@ -95,14 +90,18 @@ class Connection:
         self._loop.close()
 
     async def _hold(self) -> None:
-        transport = transport_to(self._reach, self._variables, self._signs)
-        me = Implementation(name="rx", version=__version__)
-        # A result that misses its own schema is still a result: the call has run.
-        client = Client(transport, client_info=me, cache=None, validate_tool_results=False)
+        listing = Listing()
+        client = Client(
+            transport_to(self._reach, self._variables, self._signs),
+            client_info=Implementation(name="rx", version=__version__),
+            middleware=[listing.intercept],
+            cache=None,
+            validate_tool_results=False,  # one that misses its own schema has run all the same
+        )
         with anyio.CancelScope() as self._scope:
             if not self._is_closed:
                 async with client:
-                    self.tools = await _listing(client)
+                    self.tools = await listing.read(client)
                     self._client.set_result(client)
                     await anyio.sleep_forever()
 
@@ -117,10 +116,13 @@ class Connection:
 
     def _failed_call(self, error: Exception) -> str:
         name, fault = self._reach["name"], self._fault(error, "during the call")
-        is_unsent = isinstance(error, SessionNotFoundError) or _is_unreachable(error)
+        is_unsent = isinstance(error, SessionNotFoundError) or self._is_unreachable(error)
         is_lost = isinstance(error, ConnectionClosedError) or self._ended.done()
         if not (is_unsent or is_lost):
-            return f"The MCP server {name} {fault}."
+            # An error in the protocol's own form is the server's word on the outcome.
+            is_plain = isinstance(error, MCPError) and (self._signs.status or 0) < 500
+            doubt = "" if is_plain else " The call may or may not have taken effect."
+            return f"The MCP server {name} {fault}.{doubt}"
         self.close()
         outcome = "did not run" if is_unsent else "may or may not have taken effect"
         again = "connects" if "url" in self._reach else "starts it"
@@ -130,17 +132,20 @@ class Connection:
         )
 
     def _fault(self, error: Exception, when: str) -> str:
-        cause, status = error.__cause__ or error, self._signs.refusal
+        cause, status = error.__cause__ or error, self._signs.status or 0
         if isinstance(error, Fault):
             fault = str(error)
-        elif _is_unreachable(error):
+        elif self._is_unreachable(error):
             fault = f"could not be reached ({cause or type(cause).__name__})"
         elif isinstance(error, SessionNotFoundError):
             fault = "has forgotten this session"
         elif isinstance(error, ConnectionClosedError | EOFError):
             fault = f"{'dropped the connection' if 'url' in self._reach else 'ended'} {when}"
         elif isinstance(error, MCPError):
-            fault = f"answered with {f'HTTP {status}' if status else 'an error'}: {error.message}"
+            what = f"HTTP {status}" if status >= 400 else "an error"
+            fault = f"answered with {what}: {error.message}"
+        elif isinstance(error, UsageError):
+            fault = f"could not be reached: {error}"
         elif isinstance(error, ValidationError):
             first = error.errors()[0]
             fault = f"sent a malformed answer ({'.'.join(map(str, first['loc']))}: {first['msg']})"
@@ -150,30 +155,19 @@ class Connection:
             fault = f"failed {when} ({error!r})"
         return clipped(fault, _MESSAGE_CHARACTERS, self.masker.mask).removesuffix(".")
 
+    def _is_unreachable(self, error: Exception) -> bool:
+        """Not after a response has begun: what failed then is the reconnection to its stream."""
+        is_refused = isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)
+        return is_refused and not self._signs.was_taken
 
-async def _listing(client: Client) -> list[Json]:
-    if client.server_capabilities.tools is None:
-        return []
-    tools: list[Json] = []
-    cursor, size = None, 0
-    for _ in range(MOST_PAGES):
-        params = None if cursor is None else PaginatedRequestParams(cursor=cursor)
-        page = await client.session.list_tools(params=params)
-        for tool in page.tools:
-            tools.append(tool.model_dump(by_alias=True, mode="json", include=_LISTED))
-            size += len(tool.model_dump_json(include=_LISTED))
-        if len(tools) > MOST_LISTED or size > LONGEST_LISTING:
-            raise Fault(f"lists over {MOST_LISTED:,} tools, or {LONGEST_LISTING // 10**6} MB")
-        if not (cursor := page.next_cursor):
-            return tools
-    raise Fault(f"has a list of tools that does not end within {MOST_PAGES} pages")
+    def _advice(self) -> str:
+        table = f"[mcp.{self._reach['name']}]"
+        if self._signs.status in (401, 403):
+            return f"\nCheck `key_env` or `headers` in {table}. rx does not sign in with OAuth."
+        return self.last_words() or f"\nCheck {table} in the config."
 
 
 def _innermost(error: BaseException | None) -> Exception:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return error if isinstance(error, Exception) else EOFError()
-
-
-def _is_unreachable(error: Exception) -> bool:
-    return isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout)

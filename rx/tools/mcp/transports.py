@@ -1,6 +1,7 @@
 """The `mcp` package's two transports, set up from a server's table and watched for trouble."""
 
 import os
+import ssl
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -16,7 +17,7 @@ from pydantic import ValidationError
 
 from rx.core.events import Json
 from rx.host.environment import user_environment
-from rx.host.proxies import is_loopback
+from rx.host.proxies import proxy_for
 
 _KEPT_BYTES = 32_000  # far more than is shown, so that no secret is cut before it is masked
 _CONNECT_S = 30
@@ -29,9 +30,13 @@ class Signs:
 
     def __init__(self) -> None:
         self.has_hung_up = False
-        self.refusal: int | None = None  # the status of the latest POST, if that failed
+        self.status: int | None = None  # of the latest POST
         self._said = b""
         self._listener: threading.Thread | None = None
+
+    @property
+    def was_taken(self) -> bool:
+        return self.status is not None and self.status < 300
 
     def listen(self) -> int:
         """A descriptor for standard error, of which the end is kept."""
@@ -50,7 +55,7 @@ class Signs:
         self._said = (self._said + data)[-_KEPT_BYTES:]
 
     def forget(self) -> None:
-        self._said, self.refusal = b"", None
+        self._said, self.status = b"", None
 
     def said(self, *, is_over: bool) -> str:
         if is_over and self._listener:
@@ -106,21 +111,32 @@ async def _over_http(
 ) -> AsyncIterator[Streams]:
     async def note(response: httpx2.Response) -> None:
         if response.request.method == "POST":
-            signs.refusal = response.status_code if response.is_error else None
+            signs.status = response.status_code
 
     headers = dict(reach.get("headers", {}))
     if "key_env" in reach:
         headers["Authorization"] = f"Bearer {variables[reach['key_env']].strip()}"
-    is_near = is_loopback(urlsplit(reach["url"]).hostname or "")
     async with (
         httpx2.AsyncClient(
             headers=headers,
             timeout=httpx2.Timeout(None, connect=_CONNECT_S),  # the worker keeps a call's time
             event_hooks={"response": [note]},
-            transport=httpx2.AsyncHTTPTransport() if is_near else None,  # past any proxy
+            transport=_way_to(reach["url"]),
         ) as http,
         streamable_http_client(
             reach["url"], http_client=http, max_sse_event_size=None, keep_open_on_network_error=True
         ) as streams,
     ):
         yield streams
+
+
+def _way_to(url: str) -> httpx2.AsyncHTTPTransport:
+    """Through the same proxies, and trusting the same authorities, as a model's server."""
+    address = urlsplit(url)
+    proxy = proxy_for(f"{address.scheme}://{address.netloc.rpartition('@')[2]}")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if address.scheme == "https":
+        from rx.host.network import trusting_context
+
+        context = trusting_context()
+    return httpx2.AsyncHTTPTransport(verify=context, proxy=proxy)
