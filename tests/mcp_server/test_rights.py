@@ -1,19 +1,17 @@
+import os
+
 from tests.support.server import call, done
 
 
-def test_a_client_gets_no_more_than_the_user_granted(connect, rx, server, workspace, tmp_path):
-    for folder in ("plain", "ruled/inner", ".git/hooks", ".ssh"):
-        (workspace / folder).mkdir(parents=True)
-    (workspace / "ruled/rx.toml").write_text('sandbox = "read-only"\n')
-    (workspace / "link").symlink_to(tmp_path / "user")
-    rx.env["HOME"] = str(workspace)
+def test_a_client_gets_no_more_than_the_user_granted(connect, rx, server, workspace):
+    (workspace / "inner").mkdir()
     server.script(done(), done(), call("write_file", path="a", content=""), done())
-    rx("elsewhere, and private", "--id", "far", "-C", tmp_path / "user", expect=0)
+    rx("elsewhere, and private", "--id", "far", "-C", "inner", expect=0)
     rx("with more rights", "--id", "free", "--sandbox", "off", "--allow", "git push*", expect=0)
     with connect("--max-steps", 7, "--deny", "curl*", "--max-time", "1h") as mcp:
         tools = mcp.tools()
         offered = tools["start_goal"].input_schema["properties"]
-        assert set(offered) == {"goal", "workspace", "max_steps", "read_only", "isolate"}
+        assert set(offered) == {"goal", "max_steps", "read_only", "isolate"}
         looking = {name for name, tool in tools.items() if tool.annotations.read_only_hint}
         assert looking == {"list_goals", "show_goal", "diff_goal", "wait_for_goal"}
 
@@ -23,14 +21,8 @@ def test_a_client_gets_no_more_than_the_user_granted(connect, rx, server, worksp
             ({"check": "true"}, "--client-checks"),
             ({"max_steps": 8}, "at most 7"),
             ({"max_steps": 0}, "max_steps: "),
-            ({"workspace": ".."}, "is outside"),
-            ({"workspace": "link"}, "is outside"),
-            ({"workspace": str(tmp_path / "user")}, "is outside"),
-            ({"workspace": ".ssh"}, "is protected"),
-            ({"workspace": ".git/hooks"}, "is protected"),
-            ({"workspace": "ruled/inner"}, "would escape"),
-            ({"workspace": "absent"}, "not a folder"),
-            ({"workspace": "a\0"}, "not valid"),
+            ({"workspace": ".."}, "The tool takes goal, max_steps, read_only, isolate."),
+            ({"goal": None}, "goal: "),
             ({"goal": " "}, "is empty"),
         ):
             assert fault in mcp.error("start_goal", **{"goal": "do it", **arguments})
@@ -42,16 +34,17 @@ def test_a_client_gets_no_more_than_the_user_granted(connect, rx, server, worksp
             assert "No goal in" in mcp.error(name, id="far", **needs.get(name, {}))
         for name in ("say_to_goal", "deny_call", "resume_goal"):
             refusal = mcp.error(name, id="free", **needs.get(name, {}))
-            assert "(--sandbox, --allow, --deny, --max-time)" in refusal
+            assert "(--sandbox, --allow, --deny, --max-steps, --max-time)" in refusal
 
-        goal = mcp.finish("do it", workspace="plain", read_only=True, max_steps=1)
-        assert (goal["state"], goal["workspace"]) == ("limit", str(workspace / "plain"))
-        assert not (workspace / "plain/a").exists()
+        goal = mcp.finish("do it", read_only=True, isolate=True, max_steps=1)
+        assert (goal["state"], goal["changed_count"]) == ("limit", 0)
+        assert os.listdir(goal["private_copy"]) == ["inner"]
         recorded = rx.data("run.configured", goal["id"])[-1]["options"]
         assert (recorded["deny"], recorded["max_time"]) == (["curl*"], 3600)
         assert "at most 7" in mcp.error("resume_goal", id=goal["id"], max_steps=8)
         mcp("resume_goal", id=goal["id"], max_steps=7)
         assert mcp("wait_for_goal", id=goal["id"])["state"] == "done"
+        assert "add a message" in mcp.error("resume_goal", id=goal["id"])
 
 
 def test_a_goal_that_cannot_start_is_an_error_in_the_words_of_rx(connect):
@@ -59,6 +52,12 @@ def test_a_goal_that_cannot_start_is_an_error_in_the_words_of_rx(connect):
         assert mcp.error("start_goal", goal="do it").startswith("Unknown tool: serch")
         assert "can't be replaced" in mcp.error("start_goal", goal="do it", check="exit 0")
         assert mcp("list_goals")["goals"] == []
+
+
+def test_it_does_not_serve_a_home_folder_by_accident(rx, workspace):
+    result = rx("mcp", env={"HOME": workspace}, expect=2)
+    assert "Name a project with -C" in result.stderr
+    assert not result.stdout
 
 
 def test_without_the_package_it_names_what_to_install(rx, tmp_path):

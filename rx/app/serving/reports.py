@@ -13,7 +13,7 @@ from rx.core.events import Event, Json
 from rx.core.ports import GoalSummary
 from rx.core.runs import is_aside, is_step
 
-_TITLE, _TEXT, _RESULT = 200, 2_000, 20_000
+_TITLE, _PATH, _TEXT, _RESULT = 200, 300, 2_000, 20_000
 _ALL_STEPS = 24_000  # shared out among the texts of the steps that are asked for
 _CALLS_A_STEP = 8
 
@@ -22,7 +22,6 @@ class Listed(BaseModel):
     id: str
     state: str
     goal: str
-    workspace: str
     steps: int
     updated_at: str
 
@@ -67,8 +66,8 @@ class Step(BaseModel):
 class ChangedFile(BaseModel):
     path: str
     change: str
-    added: int | None
-    removed: int | None
+    added: int | None = None
+    removed: int | None = None
 
 
 class Diff(BaseModel):
@@ -101,6 +100,7 @@ class Writer:
             is_question=asked["tier"] == QUESTION,
             reason=self.cut(asked["reason"]),
         )
+        files = self.files(changed) if changed else []
         return Report.model_validate(
             facts
             | {
@@ -108,12 +108,15 @@ class Writer:
                 "result": summary and self.cut(summary, _RESULT),
                 "check": check and self.cut(check),
                 "waiting": waiting,
-                "changed_files": [self.cut(f["path"]) for f in changed["files"]] if changed else [],
+                "changed_files": [file.path for file in files],
                 "changed_count": changed and changed["count"],
                 "private_copy": facts["copy"],
                 "unread_messages": len(facts["unread"]),
             }
         )
+
+    def files(self, changes: Json) -> list[ChangedFile]:
+        return [ChangedFile(**f | {"path": self.cut(f["path"], _PATH)}) for f in changes["files"]]
 
     def steps(self, events: Iterable[Event], count: int, until: int | None) -> list[Step]:
         kept = _latest_steps(events, count, until)
@@ -131,7 +134,8 @@ class Writer:
 
     def _call(self, call: Json, room: int) -> StepCall:
         args, output = self._args(call["args"], room), self.cut(call.get("output", ""), room)
-        return StepCall(tool=call["name"], args=args, status=call.get("status"), output=output)
+        name = self.cut(call["name"], _TITLE)  # the model may have made it up
+        return StepCall(tool=name, args=args, status=call.get("status"), output=output)
 
     def _args(self, args: Json, most: int) -> str:
         return self.cut(orjson.dumps(self._masked(args)).decode(), most)

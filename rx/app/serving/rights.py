@@ -3,20 +3,24 @@
 import os
 import threading
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import NamedTuple
 
-from rx.app.config.files import WORKSPACE_FILE
 from rx.app.config.layers import load_config, with_config, with_profile
 from rx.app.config.trust import needs_trust
-from rx.app.options import DEFAULTS, HERE, Options, flag_of, read_option, resolve_folder
+from rx.app.options import (
+    DEFAULTS,
+    HERE,
+    Options,
+    flag_of,
+    read_option,
+    require_check,
+    resolve_folder,
+)
 from rx.app.tooling.offers import SEPARATOR
 from rx.app.transports import loggable_address
 from rx.core.errors import UsageError
 from rx.core.events import RunConfigured
 from rx.core.state import DONE
-from rx.guards.sandbox.places import within
-from rx.guards.sandbox.policy import draw_up
 from rx.host.masking import Masker
 from rx.tools.registry import DEFAULT_TIERS
 
@@ -26,15 +30,18 @@ _READING_CONFIG = threading.Lock()  # it registers providers for the whole proce
 
 
 class Grant(NamedTuple):
-    """What a new goal gets in one workspace, from the flags, the environment and the config."""
+    """What a new goal gets, from the flags, the environment and the config."""
 
     options: Options
     tools: tuple[str, ...]
 
+    @property
+    def most_steps(self) -> int:
+        return self.options.max_steps or int(DEFAULTS["max_steps"])
+
     def steps(self, wanted: int | None) -> int | None:
-        most = self.options.max_steps or DEFAULTS["max_steps"]
-        if wanted and wanted > most:
-            raise UsageError(f"max_steps can be at most {most}, which is the user's limit.")
+        if wanted and wanted > self.most_steps:
+            raise UsageError(f"max_steps can be at most {self.most_steps}, the user's limit.")
         return wanted
 
     def exceeded_by(self, recorded: RunConfigured) -> Iterator[str]:
@@ -47,6 +54,8 @@ class Grant(NamedTuple):
         yield from (n for n in _GRANTS if not set(theirs[n]) <= set(getattr(ours, n)))
         if not set(ours.deny) <= set(theirs["deny"]):
             yield "deny"
+        if recorded.max_steps > self.most_steps:
+            yield "max_steps"
         for name in _BUDGETS:
             if (most := getattr(ours, name)) and not 0 < (theirs.get(name) or 0) <= most:
                 yield name
@@ -62,57 +71,36 @@ class Grant(NamedTuple):
 class Rights:
     def __init__(self, flags: Options, say: Callable[[str], None], *, checks: bool) -> None:
         """With `checks`, a client may name a goal's check, which no policy reviews."""
-        self.root, self.checks = resolve_folder(flags.workspace), checks
-        self._flags, self._say = flags, say
-        self.grant(self.workspace("."))  # a fault in the options or the config shows at once
+        # Not its subfolders: one goal could swap those for links while another starts in them.
+        self.workspace, self.checks = resolve_folder(flags.workspace), checks
+        self._flags, self._say = flags._replace(workspace=str(self.workspace)), say
+        if not os.path.isdir(self.workspace):
+            raise UsageError(f"The workspace {self.workspace} is not a folder. Name one with -C.")
+        # Desktop clients start their servers in / or the home folder.
+        if not flags.workspace and resolve_folder("~").is_relative_to(self.workspace):
+            raise UsageError(f"Goals could change all of {self.workspace}. Name a project with -C.")
+        options = self.grant().options  # a fault in the options or the config shows at once
+        if not checks:
+            require_check(options, options.check)
 
-    def covers(self, workspace: str) -> bool:
-        return within(os.path.realpath(workspace), str(self.root))
-
-    def workspace(self, given: str) -> Path:
-        """A folder that a client may have a goal work in."""
-        folder = resolve_folder(str(self.root / read_option("workspace", given, "The workspace")))
-        if not within(str(folder), str(self.root)):
-            raise UsageError(f"{given} is outside {self.root}. Name a folder in there.")
-        # A goal may write all of its workspace, even where the sandbox would hide that folder.
-        is_hidden = not draw_up(str(self.root), None, {}).may_read(str(folder))
-        if is_hidden or ".git" in folder.parts[len(self.root.parts) :]:
-            raise UsageError(f"{folder} is protected, and can't be a workspace. Name another.")
-        if not os.path.isdir(folder):
-            raise UsageError(f"The workspace {folder} is not a folder. Name one that exists.")
-        for above in folder.parents:
-            if within(str(above), str(self.root)) and os.path.lexists(above / WORKSPACE_FILE):
-                raise UsageError(
-                    f"A goal in {folder} would escape {above / WORKSPACE_FILE}. Work in {above}."
-                )
-        return folder
-
-    def grant(self, workspace: Path) -> Grant:
+    def grant(self) -> Grant:
         with _READING_CONFIG:
-            config = load_config(workspace, self._say, warns=False)
+            config = load_config(self.workspace, self._say, warns=False)
             config = with_profile(config, self._flags.profile)
             options = with_config(self._flags, config)
         chosen = config.profile.tools if config.profile else None
         return Grant(options, (*(DEFAULT_TIERS if chosen is None else chosen), *options.tool, DONE))
 
     def for_new_goal(
-        self,
-        workspace: str,
-        *,
-        check: str | None,
-        max_steps: int | None,
-        read_only: bool,
-        isolate: bool,
+        self, *, check: str | None, max_steps: int | None, read_only: bool, isolate: bool
     ) -> Options:
         """The user's flags, with what the client has narrowed."""
-        folder = self.workspace(workspace)
-        grant, flags = self.grant(folder), self._flags
+        grant, flags = self.grant(), self._flags
         if check is not None and grant.options.check:
             raise UsageError("The user has set the check, and it can't be replaced. Leave it out.")
         if check is not None and not self.checks:
             raise UsageError("A client can name a check only under --client-checks. Leave it out.")
         return flags._replace(
-            workspace=str(folder),
             check=flags.check if check is None else read_option("check", check, "The check"),
             max_steps=grant.steps(max_steps) or flags.max_steps,
             sandbox="read-only" if read_only else flags.sandbox,
@@ -121,7 +109,7 @@ class Rights:
 
     def for_steering(self, goal: str, recorded: RunConfigured) -> Grant:
         """Whoever can talk to a goal's model has that goal's rights."""
-        grant = self.grant(self.workspace(recorded.options["workspace"]))
+        grant = self.grant()
         if wider := ", ".join(map(flag_of, grant.exceeded_by(recorded))):
             raise UsageError(
                 f"Goal {goal} has more rights than this server grants ({wider}), so only the user "

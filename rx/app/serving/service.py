@@ -14,7 +14,7 @@ from rx.app.options import Options
 from rx.app.patches import patch_pages
 from rx.app.reaching import snapshots_of
 from rx.app.record import GoalRecord
-from rx.app.serving.reports import ChangedFile, Diff, Listed, Report, Step, Writer
+from rx.app.serving.reports import Diff, Listed, Report, Step, Writer
 from rx.app.serving.rights import Rights
 from rx.app.steering import post_message, require_a_person, settle
 from rx.app.steps import require_snapshots
@@ -35,7 +35,6 @@ class Service:
     def start(
         self,
         text: str,
-        workspace: str = ".",
         *,
         check: str | None = None,
         max_steps: int | None = None,
@@ -43,7 +42,7 @@ class Service:
         isolate: bool = False,
     ) -> Report:
         options = self.rights.for_new_goal(
-            workspace, check=check, max_steps=max_steps, read_only=read_only, isolate=isolate
+            check=check, max_steps=max_steps, read_only=read_only, isolate=isolate
         )
         goal = new_id(None)
         return self.report(goal, launching.launch_goal(goal, self._text(text), options))
@@ -51,8 +50,7 @@ class Service:
     def goals(self, states: Sequence[str], text: str, most: int) -> tuple[list[Listed], bool]:
         """The latest first, and whether there are more."""
         with Home() as home:
-            ours = (g for g in home.list(states, None, text) if self.rights.covers(g[0].workspace))
-            found = list(islice(ours, most + 1))
+            found = list(islice(home.list(states, str(self.rights.workspace), text), most + 1))
         return [self.writer.listed(*goal) for goal in found[:most]], len(found) > most
 
     def glance(self, prefix: str) -> tuple[GoalSummary, str]:
@@ -68,6 +66,8 @@ class Service:
             state, record = home.state_of(found), GoalRecord.of(home.store.read(found.id))
             facts = facts_of(home, found, state, record, waiting_question(home, found.id, record))
             changed = changed_files(home, found.id, record, self._say)
+        if record.settings.options.get("snapshots") and not record.timeline.between(0):
+            changed = {"files": [], "count": 0}
         told = [self.writer.cut(notice) for notice in notices[:_NOTICES]]
         return self.writer.report(facts | {"steps": record.tally.steps, "notices": told}, changed)
 
@@ -93,9 +93,7 @@ class Service:
                     if len(patch) > _PATCH_CHARACTERS:
                         break
         return Diff(
-            files=[
-                ChangedFile(**f | {"path": self.writer.cut(f["path"])}) for f in changes["files"]
-            ],
+            files=self.writer.files(changes),
             changed_count=changes["count"],
             patch=patch[:_PATCH_CHARACTERS],
             next_offset=offset + _PATCH_CHARACTERS if patch[_PATCH_CHARACTERS:] else None,
@@ -133,17 +131,21 @@ class Service:
         message = None if message is None else self._text(message)
         with Home() as home:
             goal, record = self._load(home, prefix)
-        grant = self.rights.for_steering(goal, record.settings)
+            grant = self.rights.for_steering(goal, record.settings)
+            if record.finished and not (message or home.store.inbox(goal)):
+                raise UsageError(f"Goal {goal} has finished. To follow it up, add a message.")
         options = Options(max_steps=grant.steps(max_steps))
         return self.report(goal, launching.launch_resume(goal, message, options))
 
     def _find(self, home: Home, prefix: str) -> GoalSummary:
         """A goal of another folder is not even named, nor does it make a prefix ambiguous."""
-        named = home.store.goals(GoalFilter(prefix=prefix)) if GOAL_ID.fullmatch(prefix) else ()
-        ours = [goal for goal in named if self.rights.covers(goal.workspace)]
+        wanted = GoalFilter(prefix=prefix, workspace=str(self.rights.workspace))
+        ours = list(home.store.goals(wanted)) if GOAL_ID.fullmatch(prefix) else []
         ours = [goal for goal in ours if goal.id.lower() == prefix.lower()] or ours
         if not ours:
-            raise UsageError(f"No goal in {self.rights.root} has the ID {prefix!r:.110}.")
+            raise UsageError(
+                f"No goal in {self.rights.workspace} has the ID {prefix!r:.110}. List the goals."
+            )
         if ours[1:]:
             names = ", ".join(goal.id for goal in ours[:5]) + (", ..." if ours[5:] else "")
             raise UsageError(f"Several goals start with {prefix!r}: {names}. Give more of the ID.")

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from rx.app.options import options_of
+from rx.app.serving.rights import Rights
 from rx.cli.goal_options import goal_options
 from rx.cli.output.screen import say
 from rx.core.errors import UsageError
@@ -15,7 +16,7 @@ from rx.core.errors import UsageError
     "-C",
     "--workspace",
     metavar="DIR",
-    help="The client reaches only this folder and those in it. Default: this folder.",
+    help="Where goals work. The client sees no other folder's. Default: this folder.",
 )
 @click.option(
     "--client-checks",
@@ -31,7 +32,7 @@ def mcp(client_checks: bool, **flags: Any) -> None:
     \b
       rx mcp -C ~/project --check "pytest -q" --max-time 30m
     """
-    options = options_of(flags)
+    rights = Rights(options_of(flags), say, checks=client_checks)
     try:
         from rx.cli.mcp.server import serve
     except ImportError as error:
@@ -41,7 +42,6 @@ def mcp(client_checks: bool, **flags: Any) -> None:
             "`rx mcp` needs the package mcp, version 2.4 or later. "
             "Install it, in rx's source folder, with: pip install '.[mcp]'"
         ) from error
-    from rx.app.serving.rights import Rights
     from rx.app.serving.service import Service
 
-    serve(Service(Rights(options, say, checks=client_checks), say))
+    serve(Service(rights, say))

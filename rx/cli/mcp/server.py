@@ -15,7 +15,7 @@ from pydantic.json_schema import GenerateJsonSchema
 
 from rx import __version__
 from rx.app.serving.service import Service
-from rx.cli.mcp.tools import INSTRUCTIONS, TOOLS, Progress, StartGoal, Tool
+from rx.cli.mcp.tools import INSTRUCTIONS, TOOLS, Progress, ResumeGoal, StartGoal, Tool
 from rx.cli.output.screen import say
 from rx.core.errors import RxError, UsageError
 
@@ -52,14 +52,17 @@ def _server(service: Service) -> Server[Any]:
         context: ServerRequestContext[Any], params: types.CallToolRequestParams
     ) -> types.CallToolResult:
         if params.name not in TOOLS:
-            raise MCPError(types.INVALID_PARAMS, f"Unknown tool: {params.name:.100}")
+            raise MCPError(
+                types.INVALID_PARAMS,
+                f"Unknown tool: {params.name:.100}. There are {', '.join(TOOLS)}.",
+            )
         progress = context.session.report_progress
         return await _call(TOOLS[params.name], params.arguments or {}, service, progress)
 
     return Server(
         "rx",
         version=__version__,
-        instructions=INSTRUCTIONS.format(root=service.rights.root),
+        instructions=INSTRUCTIONS.format(workspace=service.rights.workspace),
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
@@ -69,7 +72,7 @@ async def _call(
     tool: type[Tool], arguments: dict[str, Any], service: Service, progress: Progress
 ) -> types.CallToolResult:
     try:
-        result = await _checked(tool, arguments).answer(service, progress)
+        result = await _checked(tool, arguments, service).answer(service, progress)
     except Exception as error:
         if os.environ.get("RX_DEBUG") == "1":
             sys.excepthook(type(error), error, error.__traceback__)
@@ -82,11 +85,13 @@ async def _call(
     )
 
 
-def _checked(tool: type[Tool], arguments: dict[str, Any]) -> Tool:
+def _checked(tool: type[Tool], arguments: dict[str, Any], service: Service) -> Tool:
     if unknown := ", ".join(sorted(arguments.keys() - tool.model_fields.keys())):
+        known = ", ".join(_arguments(tool, service)["properties"])
+        whose = " The folder, the model and the permissions are the user's to set."
         raise UsageError(
-            f"There is no argument {unknown}. The model, the tools and the permissions are the "
-            "user's to set, with flags on `rx mcp` or in the config."
+            f"There is no argument {unknown:.200}. The tool takes {known}."
+            + whose * (tool in (StartGoal, ResumeGoal))
         )
     try:
         return tool.model_validate(arguments)
@@ -96,9 +101,7 @@ def _checked(tool: type[Tool], arguments: dict[str, Any]) -> Tool:
 
 
 def _listed(name: str, tool: type[Tool], service: Service) -> types.Tool:
-    arguments = _schema(tool)
-    if tool is StartGoal and not service.rights.checks:
-        del arguments["properties"]["check"]
+    arguments = _arguments(tool, service)
     return types.Tool(
         name=name,
         title=name.replace("_", " ").capitalize(),
@@ -107,6 +110,18 @@ def _listed(name: str, tool: type[Tool], service: Service) -> types.Tool:
         output_schema=_schema(tool.returns),
         annotations=tool.hints,
     )
+
+
+def _arguments(tool: type[Tool], service: Service) -> dict[str, Any]:
+    schema = _schema(tool)
+    if tool is StartGoal and not service.rights.checks:
+        del schema["properties"]["check"]
+    # Some models' APIs refuse a union, and leaving an argument out says the same as null.
+    for argument in schema["properties"].values():
+        if "anyOf" in argument:
+            argument |= argument.pop("anyOf")[0]
+            del argument["default"]
+    return schema
 
 
 class _Untitled(GenerateJsonSchema):
