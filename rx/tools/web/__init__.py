@@ -1,5 +1,5 @@
 """What `http` and `web_search` share.
 
-The modules that use a library (`fetching`, `markdown`, `reading`, `searching`) are imported only in
-the tool's resident process. It hands back whole texts, which the worker masks before it cuts them.
+`reading` and `searching`, with the libraries under them, are imported only in the tool's resident
+process. It hands back whole texts, which the worker masks before it cuts them.
 """

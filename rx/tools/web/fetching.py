@@ -4,7 +4,7 @@ import socket
 import time
 from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from ipaddress import ip_address
 from typing import NamedTuple
 
@@ -64,7 +64,8 @@ def fetch(
             url = parse_url(given, url) if hop else url
             vet(shown(url))
             request = _request(url, accept, silence_s)
-            cookies.set_cookie_header(request)
+            with suppress(UnicodeError):  # httpx can send only a cookie in ASCII
+                cookies.set_cookie_header(request)
             with open_transport(_origin(url)) as transport:
                 with closing(_send(transport, request, allowances)) as response:
                     if not response.has_redirect_location:
@@ -93,6 +94,8 @@ def parse_url(text: str, base: httpx.URL | None = None) -> httpx.URL:
             raise ToolError("Only a URL that starts with http:// or https:// can be fetched.")
         if not 0 < _port(url) < 65536:
             raise ValueError("there is no such port")
+        if not url.host:  # this also decodes an xn-- name, which httpx would fail on later
+            raise ValueError("it has no host")
         host = addresses.canonical_host(url.raw_host.decode())
         return url.copy_with(host=host, raw_path=url.raw_path, fragment=None)
     except (ValueError, httpx.InvalidURL) as error:

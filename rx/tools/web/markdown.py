@@ -9,26 +9,31 @@ from markdownify import ATX, MarkdownConverter
 from rx.tools.web.pruning import prune
 
 _WIDEST_CELL = 20
+_KEPT_BLANK = "\0"  # stands on the blank lines of code, while all others are merged
 
 
 def to_markdown(html: str, url: str) -> str:
-    title, pruned = prune(html, url)
+    title, soup, is_whole = prune(html, url)
     # A page may be all chrome by its tags, as when it never closes its <nav>.
-    text = _convert(pruned) or _convert(prune(html, url, keep_chrome=True).html)
+    if not (text := _convert(soup)) and is_whole:
+        title, soup, is_whole = prune(html, url, keep_chrome=True)
+        text = _convert(soup)
+    if not is_whole:
+        text = f"{text}\n\n(The rest is left out: the page has too many elements.)".lstrip()
     if not title or text.partition("\n")[0].lstrip("# ") == title:
         return text
     return f"Title: {title}\n\n{text}".rstrip()
 
 
-def _convert(html: str) -> str:
-    soup = BeautifulSoup(f"<div>{html}</div>", "html.parser")
+def _convert(soup: BeautifulSoup) -> str:
     _undo_layout_tables(soup)
     for numbered in soup.find_all("ol"):
         items = numbered.find_all("li", recursive=False)
         for number, item in enumerate(items, int(str(numbered.get("start", "1")))):
             item["value"] = str(number)
     converter = _Converter(heading_style=ATX, escape_asterisks=False, escape_underscores=False)
-    return converter.convert_soup(_content(soup)).strip()
+    text = converter.convert_soup(_content(soup)).strip()
+    return re.sub(r"\n[ \n]*\n", "\n\n", text).replace(_KEPT_BLANK, "")
 
 
 def _content(soup: BeautifulSoup) -> Tag:
@@ -89,8 +94,8 @@ class _Converter(MarkdownConverter):
 
     def convert_pre(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`{3,}", text))])
-        code = text.lstrip("\n").rstrip()
-        return f"\n\n{fence}{el['lang']}\n{code}\n{fence}\n\n" if code else ""
+        code = re.sub(r"(?m)^ *$", _KEPT_BLANK, text.lstrip("\n").rstrip())
+        return f"\n\n{fence}{el['lang']}\n{code}\n{fence}\n\n" if text.strip() else ""
 
     def convert_td(self, el: Tag, text: str, parent_tags: set[str]) -> str:
         return " " + " ".join(text.split()).replace("|", r"\|") + " |" * _width(el)

@@ -1,16 +1,17 @@
-"""Any HTML becomes a small, well-formed page of its content alone.
+"""Any HTML becomes a small tree of its content alone.
 
 markdownify recurses, and its parser closes no <li> or <p> that the page left open, so a plain long
-list would overflow the stack. This pass keeps no tree, and bounds the depth and the size.
+list would overflow the stack. This parser closes them, and bounds the depth, the size and the work.
 """
 
 import re
 from collections import Counter
 from contextlib import suppress
-from html import escape
 from html.parser import HTMLParser
 from typing import NamedTuple
 from urllib.parse import quote, urljoin, urlsplit
+
+from bs4 import BeautifulSoup
 
 
 def _names(text: str) -> frozenset[str]:
@@ -38,14 +39,21 @@ _IMPLIED = {
     "tr": (_CELLS | {"tr", "caption"}, _names("table")),
     "a": (_names("a"), _CELLS),
 }
-_DEEPEST, _MOST_TAGS, _LONGEST_LINK, _ALL_LINKS = 32, 60_000, 2000, 3_000_000
+_DEEPEST = 32
+_MOST_TAGS = 40_000  # after these, the page goes on as plain text
+_MOST_STEPS = 300_000  # tags and runs of text: a few seconds' work
+_LONGEST_TAG, _LONGEST_LINK, _ALL_LINKS = 100_000, 2000, 3_000_000
 _COUNTS, _COUNT = _names("start colspan"), "[0-9]{1,6}"
-_GAP = "<div></div>"
 
 
 class Pruned(NamedTuple):
     title: str
-    html: str
+    soup: BeautifulSoup
+    is_whole: bool
+
+
+class _TooIntricate(Exception):
+    pass
 
 
 class _Open(NamedTuple):
@@ -58,16 +66,21 @@ class _Open(NamedTuple):
 
 def prune(html: str, url: str, *, keep_chrome: bool = False) -> Pruned:
     pruner = _Pruner(url, keep_chrome)
+    html = re.sub("&#[0-9]{20,}", "&#0", html)  # the library hands any number of digits to int()
     # Never closed: that takes quadratic time over unfinished tags, which browsers drop anyway.
-    pruner.feed(html + "\n")
-    return Pruned(" ".join("".join(pruner.title).split()), "".join(pruner.parts))
+    with suppress(_TooIntricate):
+        pruner.feed(html + "\n")
+    pruner.soup.endData()
+    return Pruned(" ".join(pruner.title.split()), pruner.soup, pruner.steps <= _MOST_STEPS)
 
 
 class _Pruner(HTMLParser):
     def __init__(self, url: str, keep_chrome: bool) -> None:
         super().__init__()
-        self.title: list[str] = []
-        self.parts: list[str] = []
+        self.title, self.steps = "", 0
+        self.soup = BeautifulSoup("", "html.parser")
+        self.soup.handle_starttag("div", None, None, {})  # only inside a block is space trimmed
+        self._is_at_gap = True
         self._base, self._keep_chrome = url, keep_chrome
         self._stack = [_Open("", "", False, False, "")]
         self._open: Counter[str] = Counter()
@@ -78,7 +91,13 @@ class _Pruner(HTMLParser):
         end = self.rawdata.find(">", i)
         return end + 1 if end >= 0 else -1
 
+    def parse_starttag(self, i: int) -> int:
+        """The library's takes a gigabyte for a tag with a million attributes."""
+        end = self.parse_marked_section(i)
+        return super().parse_starttag(i) if 0 < end < i + _LONGEST_TAG else end
+
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self._spend(1 + len(attrs) // 4)
         values = {name: value or "" for name, value in attrs}
         self._end_implied(tag)
         parent = self._stack[-1]
@@ -90,8 +109,8 @@ class _Pruner(HTMLParser):
         name = "main" if values.get("role") == "main" else tag
         if tag == "base":
             self._base = self._absolute(values.get("href", "")) or self._base
-        elif tag == "code" and named and self.parts and self.parts[-1].startswith("<pre "):
-            self.parts[-1] = f'<pre lang="{language}">'
+        elif tag == "code" and named and parent.kept_as == "pre" and self.soup.currentTag:
+            self.soup.currentTag["lang"] = language
         kept_as = "" if is_dropped else self._start(name, values, language)
         if tag not in _VOID:
             is_content = parent.is_content or name in ("main", "article", "section")
@@ -99,16 +118,34 @@ class _Pruner(HTMLParser):
             self._open[tag] += 1
 
     def handle_endtag(self, tag: str) -> None:
+        self._spend(1)
         if self._open[tag] and tag not in ("body", "html"):
             while self._pop() != tag:
                 pass
 
     def handle_data(self, data: str) -> None:
         if self._stack[-1].tag == "title" and not (self._open["svg"] or self.title):
-            self.title.append(data)
+            self.title = data
         elif not self._stack[-1].is_dropped:
             text = data if self._open["pre"] else re.sub(r"\s+", " ", data)
-            self.parts.append(escape(text, quote=False))
+            self._spend(text.count("\n") * self._depth // 10)  # each level may indent each line
+            self._write(text)
+        self._spend(1)
+
+    def _spend(self, steps: int) -> None:
+        self.steps += steps
+        if self.steps > _MOST_STEPS:
+            raise _TooIntricate
+
+    def _write(self, text: str) -> None:
+        if self._is_at_gap and text == " " and not self._open["pre"]:
+            return
+        self.soup.handle_data(text)
+        self._is_at_gap = text.endswith("\n")
+
+    def _add(self, tag: str, attributes: dict[str, str]) -> None:
+        self.soup.handle_starttag(tag, None, None, attributes)
+        self._tags += 1
 
     def _is_chrome(self, tag: str, values: dict[str, str]) -> bool:
         if self._keep_chrome or tag in ("html", "body"):
@@ -141,19 +178,19 @@ class _Pruner(HTMLParser):
     def _start(self, tag: str, values: dict[str, str], language: str) -> str:
         """Writes what stands for a start tag, and gives the name to close it by, if any."""
         is_plain = self._open["pre"] or self._tags >= _MOST_TAGS
-        if tag == "img":
-            self.handle_data(f"[image: {alt}]" if (alt := values.get("alt", "").strip()) else "")
+        if tag == "img" and (alt := values.get("alt", "").strip()):
+            self.handle_data(f"[image: {alt}]")
+        elif tag == "br" and is_plain:
+            self._write("\n")
         elif tag == "br":
-            self.parts.append("\n" if is_plain else "<br/>")
-            self._tags += 1
+            self._add(tag, {})
+            self.soup.handle_endtag(tag)
         elif is_plain or self._depth >= _DEEPEST or not (tag in _STRUCTURE or tag in _INLINE):
             self._separate(tag)
         elif tag != "a" or (link := self._link(values.get("href", ""))):
             kept = {k: v for k, v in values.items() if k in _COUNTS and re.fullmatch(_COUNT, v)}
             kept |= {"href": link} if tag == "a" else {"lang": language} if tag == "pre" else {}
-            attributes = "".join(f' {key}="{escape(value)}"' for key, value in kept.items())
-            self.parts.append(f"<{tag}{attributes}>")
-            self._tags += 1
+            self._add(tag, kept)
             self._depth += 1
             return tag
         return ""
@@ -162,20 +199,21 @@ class _Pruner(HTMLParser):
         element = self._stack.pop()
         self._open[element.tag] -= 1
         if element.kept_as:
-            self.parts.append(f"</{element.kept_as}>")
+            self.soup.handle_endtag(element.kept_as)
             self._depth -= 1
         elif not element.is_dropped:
             self._separate(element.tag)
         return element.tag
 
     def _separate(self, tag: str) -> None:
-        if tag not in _BLOCKS or not self.parts or self.parts[-1].endswith(("\n", _GAP)):
+        if tag not in _BLOCKS or self._is_at_gap:
             return
         if self._open["pre"] or self._tags >= _MOST_TAGS:
-            self.parts.append(" " if tag in _CELLS else "\n")
+            self._write(" " if tag in _CELLS else "\n")
         else:
-            self.parts.append(_GAP)
-            self._tags += 1
+            self._add("div", {})
+            self.soup.handle_endtag("div")
+            self._is_at_gap = True
 
     def _link(self, href: str) -> str:
         if href.strip()[:1] in ("", "#") or self._linked > _ALL_LINKS:

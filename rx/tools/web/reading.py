@@ -18,7 +18,7 @@ _HTML_START = rb"(?i)(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body)\b"
 
 def read(payload: Json) -> Result:
     def vet(url: str) -> None:
-        if pattern := denying(payload["deny"], "http", url):
+        if pattern := denying(payload["deny"], url):
             raise Denied(f"{url} matches --deny '{pattern}'. Do without it.")
 
     allowances = [read_allowance(entry) for entry in payload["allow"]]

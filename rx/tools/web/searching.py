@@ -67,7 +67,7 @@ def _answer_in(fetched: Fetched) -> Json:
 def ask_ddgs(payload: Json) -> Result:
     try:
         from ddgs import DDGS
-        from ddgs.exceptions import DDGSException, RatelimitException, TimeoutException
+        from ddgs.exceptions import DDGSException, TimeoutException
     except ImportError as error:
         raise ToolError(
             "ddgs is not installed where the tools run. The user can run pip install '.[web]' "
@@ -81,8 +81,6 @@ def ask_ddgs(payload: Json) -> Result:
     try:
         client = DDGS(proxy, engine_s, verify=bundles[0] if bundles else True)
         rows = client.text(payload["query"], max_results=payload["limit"])
-    except RatelimitException as error:
-        raise ToolError("The search engines' rate limit was reached. Try later.") from error
     except TimeoutException as error:
         raise ToolError("The search engines did not answer in time. Try later.") from error
     except DDGSException as error:
