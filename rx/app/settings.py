@@ -139,7 +139,9 @@ def with_survey(
     _judge_snapshots(options, survey, say)
     tools = settings.tools
     if options.get("kind") == "question" and not options["protection"].get("mechanism"):
-        tools = [tool for tool in tools if tool["name"] != "exec"]  # nothing would stop its writes
+        # Nothing would stop their writes. A program's own function of such a name is no command.
+        own = {name for name, its in options.get("tools", {}).items() if its["side"] == "runner"}
+        tools = [tool for tool in tools if tool["name"] not in {"exec", "git", "python"} - own]
     return replace(settings, system=system, tools=tools, options=options)
 
 

@@ -16,17 +16,17 @@ _LOST = "[This ran in a new interpreter: the variables and imports of earlier ca
 def with_notice_of_loss(result: ev.ToolFinished, wiring: Wiring) -> ev.ToolFinished:
     about = result.details.get("interpreter")
     is_new = isinstance(about, dict) and about.get("new")
-    if is_new and _counts_on_state(wiring.read_log(), wiring.record.state.run):
+    if is_new and _counts_on_state(wiring.read_log()):
         return replace(result, output=f"{_LOST}\n{result.output}")
     return result
 
 
-def _counts_on_state(log: Iterable[ev.Event], run: str) -> bool:
+def _counts_on_state(log: Iterable[ev.Event]) -> bool:
     """A new attempt is another run, whose conversation has none of the earlier calls."""
-    counts, tool = False, ""
-    for event in (event for event in log if event.run == run):
+    counts, tool, run = False, "", ""
+    for event in log:
         if event.type == ev.ToolRequested.type:
-            tool = event.data["name"]
+            counts, tool, run = counts and event.run == run, event.data["name"], event.run
         elif event.type == ev.ToolFinished.type and tool == "python":
             about = event.data.get("details", {}).get("interpreter")
             counts = not about["gone"] if about else counts or event.data["status"] == "unknown"

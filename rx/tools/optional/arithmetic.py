@@ -16,6 +16,7 @@ from rx.core.events import Json
 from rx.tools.result import Result, ToolError
 
 _MOST_DIGITS = 100_000
+_MOST_MODULAR_WORK = 2500**3  # in digits: enough for numbers of 8,192 bits
 _MOST_CHARACTERS = 20_000
 _MOST_FRAMES = 5_000  # a sum is as deep as it is long
 _ROOM_FOR_NOTES = 200
@@ -42,6 +43,8 @@ def _digits(number: float) -> float:
 def _power(base: Any, exponent: Any, modulus: Any = None) -> Any:
     if modulus is None and isinstance(base, int) and isinstance(exponent, int):
         _afford(min(max(exponent, 0), 10 * _MOST_DIGITS) * _digits(base))
+    elif modulus and _digits(exponent) * _digits(modulus) ** 2 > _MOST_MODULAR_WORK:
+        raise ToolError("That power would take too long. Use a smaller exponent or modulus.")
     return pow(base, exponent, modulus)
 
 
@@ -131,7 +134,8 @@ def calculate(payload: Json) -> Result:
             "A number in it is too large for a decimal (1e308). Whole numbers with // stay exact."
         ) from error
     except (ValueError, TypeError) as error:
-        why = re.sub(r"^\S+\(\) ", "a function ", str(error))
+        # The names of this file's own functions mean nothing to the model.
+        why = re.sub(r"^[_<]\S*\(\) ", "a function ", str(error))
         raise ToolError(f"It has no value: {why}.") from error
     except (simpleeval.InvalidExpression, KeyError) as error:
         raise ToolError("It has an operator that is not for numbers.") from error

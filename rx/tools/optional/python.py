@@ -3,7 +3,7 @@
 import os
 from functools import cache
 
-from rx.core.events import Json
+from rx.core.events import Json, ToolSpec
 from rx.host.environment import user_environment
 from rx.tools.context import Context
 from rx.tools.exec import refuse_masks
@@ -11,6 +11,16 @@ from rx.tools.hosting import ask_resident
 from rx.tools.result import Result, ToolError
 
 _GONE = "[The interpreter has ended, and its variables and imports are lost.]"
+
+
+def fit(spec: ToolSpec, settings: Json) -> ToolSpec:
+    """The contract names the default time-out, which the config may have changed."""
+    if not settings.get("timeout"):
+        return spec
+    properties = spec["parameters"]["properties"]
+    limit = properties["timeout_s"] | {"description": f"Default {settings['timeout']:g}"}
+    parameters = spec["parameters"] | {"properties": properties | {"timeout_s": limit}}
+    return {**spec, "parameters": parameters}
 
 
 def run(context: Context, args: Json) -> Result:
@@ -21,6 +31,7 @@ def run(context: Context, args: Json) -> Result:
         raise ToolError(
             "There is no python3 on the PATH. Work without it, or tell the user to install it."
         )
+    # Through a shell, so that it is looked up on the commands' PATH, inside the sandbox.
     argv = ["/bin/sh", "-c", 'exec python3 "$@"', "sh", "-c", _source()]
     timeout_s = args.get("timeout_s") or context.tool["timeout_s"]
     result, is_new, is_gone = ask_resident(

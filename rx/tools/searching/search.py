@@ -5,7 +5,6 @@ import stat
 import time
 from collections.abc import Iterator
 from itertools import groupby, islice
-from typing import Any
 
 from rx.core.events import Json, Status
 from rx.host.reading import relative
@@ -23,6 +22,7 @@ _LARGEST_FILE = 32_000_000
 _BATCH_FILES, _BATCH_CHARACTERS = 2000, 2_000_000
 _ROOM_FOR_NOTES = 250
 _NAMED = 3
+_MOST_SLOW_FILES = 3
 
 
 class _Overdue(Exception):
@@ -46,6 +46,7 @@ class Search:
         self._report = Report(most, context.output_limit - _ROOM_FOR_NOTES)
         self._searched = 0
         self._too_large: list[str] = []
+        self._too_slow: list[str] = []
 
     def run(self) -> Result:
         status: Status = "ok"
@@ -56,7 +57,7 @@ class Search:
                 else:
                     for path in files:
                         self._report.add(self._name(path))
-            ending = [] if self._report.lines else [self._nothing()]
+            ending = [] if self._report.lines or self._too_slow else [self._nothing()]
         except Full:
             kind = "matching line" if self._pattern else "file"
             ending = [
@@ -65,10 +66,9 @@ class Search:
             ]
         except _Overdue:
             status = "timeout"
-            ending = [
-                f"[Timed out after {self._context.tool['timeout_s']:g} s. Narrow `path`, or "
-                "simplify `pattern`: a repeat inside a repeat can take for ever.]"
-            ]
+            ending = ["[The search took too long, and was stopped. Narrow `path` or `glob`.]"]
+        if self._too_slow and not self._report.lines:
+            status = "timeout"
         return Result("\n".join([*self._report.lines, *ending, *self._left_out()]), status)
 
     def _look_up(self) -> None:
@@ -77,7 +77,7 @@ class Search:
         if time.monotonic() >= self._deadline:
             raise _Overdue
 
-    def _ask(self, function: str, payload: Json) -> list[Any]:
+    def _ask(self, function: str, payload: Json) -> Json:
         self._look_up()
         function, left = f"{__package__}.matching:{function}", self._deadline - time.monotonic()
         result = run_hosted(self._context, "search", function, payload, left)
@@ -87,7 +87,7 @@ class Search:
             raise Cancelled
         if result.status != "ok":
             raise ToolError(result.output)
-        return list((result.details or {})["found"])
+        return result.details or {}
 
     def _batches(self) -> Iterator[list[str]]:
         files, confinement = self._walk.files(), self._context.confinement
@@ -100,18 +100,26 @@ class Search:
         folders = [os.path.dirname(root) if files == [root] else root]
         folders += [self._walk.workspace] * ("/" in glob and folders != [self._walk.workspace])
         names = [[mask(relative(path, folder)) for folder in folders] for path in files]
-        found = self._ask("match_names", {"glob": glob, "folders": folders, "files": names})
-        return [files[index] for index in found]
+        answer = self._ask("match_names", {"glob": glob, "folders": folders, "files": names})
+        return [files[index] for index in answer["found"]]
 
     def _search_texts(self, files: Iterator[str]) -> None:
         asked = {name: self._args.get(name) for name in ("pattern", "literal", "ignore_case")}
         around = min(self._args.get("context", 0), _MOST_AROUND)
         while texts := self._context.confinement.with_files(lambda: self._read_some(files)):
-            paths, more = list(texts), {"texts": list(texts.values()), "most": self._report.wanted}
-            for index, hits in groupby(self._ask("match_lines", asked | more), lambda hit: hit[0]):
+            patience = _MOST_SLOW_FILES - len(self._too_slow)
+            asked |= {"most": self._report.wanted, "patience": patience}
+            paths, answer = (
+                list(texts),
+                self._ask("match_lines", asked | {"texts": [*texts.values()]}),
+            )
+            self._too_slow += [paths[index] for index in answer["slow"]]
+            for index, hits in groupby(answer["found"], lambda hit: hit[0]):
                 path, places = paths[index], [hit[1:] for hit in hits]
                 self._report.add_matches(self._name(path), texts[path], places, around)
-            self._searched += len(texts)
+            if len(self._too_slow) == _MOST_SLOW_FILES:
+                raise _Overdue
+            self._searched += len(texts) - len(answer["slow"])
 
     def _read_some(self, files: Iterator[str]) -> dict[str, str]:
         texts, size = {}, 0
@@ -144,6 +152,8 @@ class Search:
         return printable(relative(path, self._walk.workspace))
 
     def _nothing(self) -> str:
+        if self._pattern and not (self._searched or os.path.isdir(self._walk.root)):
+            return "No match: the file is empty, binary or left out, so it was not searched."
         text = "No file fits."
         if self._pattern:
             text = f"No match in {counted(self._searched, 'text file')}."
@@ -157,7 +167,9 @@ class Search:
         if withheld := self._walk.withheld:
             yield f"[Left out: {counted(withheld, 'path')} that you may not read.]"
         large = f"Over {size_text(_LARGEST_FILE)}, so not searched (grep can)"
-        for why, paths in ((large, self._too_large), ("Unreadable", self._walk.unreadable)):
+        slow = "`pattern` is too slow for these. Drop a leading .* or a repeat inside a repeat"
+        gaps = {large: self._too_large, slow: self._too_slow, "Unreadable": self._walk.unreadable}
+        for why, paths in gaps.items():
             if paths:
                 more = f" and {len(paths) - _NAMED} more" * (len(paths) > _NAMED)
                 yield f"[{why}: {', '.join(map(self._name, paths[:_NAMED]))}{more}]"
