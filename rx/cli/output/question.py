@@ -2,11 +2,13 @@
 
 import difflib
 import os
+from contextlib import suppress
 
 import orjson
 
 from rx.app.attendant import Question
 from rx.cli.output.screen import Screen, Style, masker
+from rx.host.equivalents import git_command
 from rx.host.text import decode_text
 
 _LARGEST_COMPARED = 2**20
@@ -42,7 +44,13 @@ def _lines(question: Question) -> tuple[list[str], bool]:
     if name == "write_file":
         before = _current(question.workspace, args["path"])
         return [args["path"], *_diff(before, args["content"])], True
-    return [orjson.dumps(args).decode()], False
+    # A program's own function may have one of these names, and more arguments to show.
+    if name == "git" and args.keys() == {"args"} and isinstance(args["args"], str):
+        with suppress(ValueError):
+            return masker().mask(git_command(args["args"])).split("\n"), False
+    if name == "python" and args.keys() - {"timeout_s"} == {"code"}:
+        return masker().mask(str(args["code"])).split("\n"), False
+    return [masker().mask(orjson.dumps(args).decode())], False
 
 
 def _diff(before: str, after: str) -> list[str]:
