@@ -2,6 +2,8 @@
 
 import json
 import re
+import ssl
+import subprocess
 
 import pytest
 
@@ -38,6 +40,7 @@ def test_the_list_starts_nothing_and_says_what_is_missing(rx, configure, tmp_pat
     assert "exec" in listing.stderr
     assert "hunter2" not in listing.stdout
     assert "needs the variable DESK_ID" in rx("run", "go", "--tool", "keyed", expect=2).stderr
+    assert "so ask for fine" in rx("run", "go", "--tool", "fine__one", expect=2).stderr
     assert "Set sandbox = true" in rx("run", "go", "--tool", "fine", "--no-net", expect=2).stderr
 
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['mcp'] = None")
@@ -105,3 +108,19 @@ def test_a_wrong_key_and_a_closed_port_are_explained(rx, configure):
     assert "HTTP 401" in refusal
     assert "Check `key_env` or `headers` in [mcp.h]" in refusal
     assert "h could not be reached" in rx("tools", "h", expect=2).stderr
+
+
+@pytest.mark.real
+def test_a_companys_authority_is_trusted_once_named(rx, configure, tmp_path):
+    command = (
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 "
+        "-subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout key.pem -out cert.pem"
+    )
+    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
+    with HttpServer("right", tls) as http:
+        configure(h={"url": http.url, "headers": {"Authorization": "Bearer right"}})
+        assert "certificate verify failed" in rx("tools", "h", expect=2).stderr
+        trusting = {"CURL_CA_BUNDLE": tmp_path / "cert.pem"}
+        assert "h__echo" in rx("tools", "h", env=trusting, expect=0).stdout

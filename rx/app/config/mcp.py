@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from rx.app.config.tables import read_keys, read_named, texts
 from rx.app.config.tools import read_tier
-from rx.app.options import Reader, switch, text, time_limit
+from rx.app.options import Reader, seconds, switch, text
 from rx.core.events import Json
 
 _FORM = 'takes a table a server: [mcp.NAME] with command = "PROGRAM" or url = "https://..."'
@@ -97,6 +97,12 @@ def _patterns(value: Any) -> tuple[str, ...]:
     return patterns
 
 
+def _timeout(value: Any) -> float:
+    if not (limit := seconds(value)):
+        raise ValueError('must be above zero, such as "90s"')
+    return limit
+
+
 _READERS: dict[str, Reader] = {
     "command": _command,
     "args": _args,
@@ -109,6 +115,6 @@ _READERS: dict[str, Reader] = {
     "key_env": _variable,
     "tools": _patterns,
     "tier": read_tier,
-    "timeout": time_limit,
-    "start_timeout": time_limit,
+    "timeout": _timeout,
+    "start_timeout": _timeout,
 }

@@ -48,6 +48,12 @@ def find_offer(registry: Registry[Offer], name: str) -> Offer:
     if name not in registry:
         from difflib import get_close_matches
 
+        server = name.partition(SEPARATOR)[0]
+        if server in registry and registry.get(server).facts["type"] == SERVER:
+            raise UsageError(
+                f"{name} comes with its MCP server, so ask for {server}.\n"
+                f'To offer only some of its tools, set tools = ["NAME"] in [mcp.{server}].'
+            )
         near = get_close_matches(name, [entry.name for entry in registry.entries()], 1)
         hint = f"Did you mean {near[0]}? " if near else ""
         raise UsageError(f"Unknown tool: {name}\n{hint}`rx tools` lists them all.")

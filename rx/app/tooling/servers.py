@@ -24,7 +24,7 @@ def server_offer(name: str, config: Config) -> Offer:
     reach = {key: value for key, value in table.items() if key not in _ABOUT_ITS_TOOLS}
     reach = {"name": name, "start_timeout": START_TIMEOUT_S} | reach
     source = source_of(reach)
-    about = f"The tools of {source}, which `rx tools {name}` prints."
+    about = f"`rx tools {name}` prints the tools of this {source}."
     spec = ToolSpec(name=name, description=about, parameters={"type": "object", "properties": {}})
     facts = {"type": SERVER, "source": source, "tier": table.get("tier")}
     return Offer(spec, facts, reach, needs_of(reach))

@@ -24,7 +24,7 @@ from rx.tools.result import ToolError, clipped
 T = TypeVar("T")
 
 _CLOSE_S = 8  # the package gives a server 2 s to end, twice
-_MESSAGE_CHARACTERS = 2000
+_MESSAGE_CHARACTERS, _LAST_LINES = 2000, 12
 
 
 class Connection:
@@ -78,7 +78,8 @@ class Connection:
     def last_words(self) -> str:
         if not (said := self.masker.mask(self._signs.said(is_over=self._ended.done())).strip()):
             return ""
-        return f"\nThe server last printed:\n{said[-_MESSAGE_CHARACTERS:]}"
+        lines = said[-_MESSAGE_CHARACTERS:].splitlines()[-_LAST_LINES:]
+        return "\n".join(["\nThe server last printed:", *lines])
 
     def _run(self) -> None:
         try:
