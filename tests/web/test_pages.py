@@ -7,9 +7,9 @@ import zlib
 
 import pytest
 
+from rx.host.charsets import decode_body
 from rx.tools.result import ToolError
 from rx.tools.web.bodies import read_body
-from rx.tools.web.charsets import decode_body
 from rx.tools.web.markdown import to_markdown
 from rx.tools.web.paging import part_of
 

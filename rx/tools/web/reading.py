@@ -3,11 +3,11 @@
 import re
 
 from rx.core.events import Json
+from rx.host.charsets import decode_body
 from rx.host.text import looks_binary
 from rx.tools.result import Result, size_text
 from rx.tools.web.addresses import read_allowance
 from rx.tools.web.bodies import MOST_BYTES
-from rx.tools.web.charsets import decode_body
 from rx.tools.web.denial import denying
 from rx.tools.web.fetching import Denied, Fetched, fetch
 
