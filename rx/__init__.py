@@ -5,6 +5,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from rx import events
     from rx.api.goals import Result, ask, resume, run
+    from rx.api.memory import Hit, Indexed, Memory
     from rx.core.errors import GoalBusy, ModelUnavailable, RxError, StoreError, UsageError
     from rx.core.events import Event
     from rx.plugins.kinds import (
@@ -18,16 +19,19 @@ if TYPE_CHECKING:
         Tool,
         adviser,
         gate,
+        memory_backend,
         subscriber,
         tool,
         transport,
     )
+    from rx.plugins.memory import MemoryIndex
 
 __version__ = "0.1.0"
 __all__ = [
-    "Ask", "Call", "CallResult", "Deny", "Event", "GoalBusy", "ModelUnavailable", "Provider",
-    "Result", "RxError", "Step", "Stop", "StoreError", "Tool", "UsageError", "__version__",
-    "adviser", "ask", "events", "gate", "resume", "run", "subscriber", "tool", "transport",
+    "Ask", "Call", "CallResult", "Deny", "Event", "GoalBusy", "Hit", "Indexed", "Memory",
+    "MemoryIndex", "ModelUnavailable", "Provider", "Result", "RxError", "Step", "Stop",
+    "StoreError", "Tool", "UsageError", "__version__", "adviser", "ask", "events", "gate",
+    "memory_backend", "resume", "run", "subscriber", "tool", "transport",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:
@@ -38,7 +42,8 @@ if not TYPE_CHECKING:
 
         if name == "events":
             return import_module("rx.events")
-        for module in ("core.errors", "plugins.kinds", "api.goals") if name in __all__ else ():
+        modules = ("core.errors", "plugins.kinds", "api.goals", "api.memory")
+        for module in modules if name in __all__ else ():
             if value := getattr(import_module(f"rx.{module}"), name, None):
                 globals()[name] = value
                 return value

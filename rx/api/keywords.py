@@ -17,6 +17,7 @@ Tools = Sequence[str | Callable[..., Any]]
 
 class _Always(TypedDict, total=False):
     model: str | None
+    stage_model: Mapping[str, str] | Sequence[str]
     base_url: str | None
     fallback: Sequence[str]
     tool_mode: Literal["auto", "native", "envelope"] | None
@@ -26,6 +27,7 @@ class _Always(TypedDict, total=False):
     worker: str | None
     tool: Sequence[str]
     attach: Path | Sequence[Path]
+    memory: bool | None
     max_steps: int | None
     max_total_tokens: int | None
     max_cost: float | None
@@ -38,6 +40,7 @@ class _Always(TypedDict, total=False):
 
 class AskOptions(_Always, total=False):
     profile: str | None
+    flow: Path | None
 
 
 class ResumeOptions(_Always, total=False):
@@ -55,6 +58,7 @@ class ResumeOptions(_Always, total=False):
 
 class RunOptions(ResumeOptions, total=False):
     profile: str | None
+    flow: Path | None
     check_first: bool | None
     isolate: bool | None
 
@@ -78,6 +82,8 @@ def read_keywords(
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return [f"{name}={item}" for name, item in value.items()]
     if isinstance(value, list | tuple | set):
         return [_plain(item) for item in value]
     if isinstance(value, timedelta):

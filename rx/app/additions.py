@@ -43,6 +43,19 @@ class Additions:
     def add_servers(self, settings: RunConfigured, transport: Transport) -> RunConfigured:
         return self._toolkit.add_servers(settings, transport) if self._toolkit else settings
 
+    def recalled(
+        self, settings: RunConfigured, messages: Sequence[MessageAdded]
+    ) -> Sequence[MessageAdded]:
+        """What `--memory` finds for the goal, and on a resume for the user's new message."""
+        if not settings.options.get("memory"):
+            return ()
+        from rx.app.memory.recalling import opening_passages
+
+        before = self._wiring.record.state.settings
+        said = [message.text for message in messages if message.source == "user"]
+        said += [] if before and before.options.get("memory") else [self._wiring.text]
+        return opening_passages("\n".join(said), settings, self._wiring) if said else ()
+
     @property
     def notes(self) -> Sequence[MessageAdded]:
         return self._toolkit.notes if self._toolkit else ()

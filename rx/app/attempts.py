@@ -13,7 +13,7 @@ from rx.core.runs import ATTEMPT_STARTED
 from rx.core.state import State, fold
 
 SOURCE = "attempts"
-_CARRIED = ("user", "attachment")
+_CARRIED = ("user", "attachment", "memory")
 _SUMMARY_CHARS, _CHECK_CHARS, _EARLIER_ATTEMPTS = 300, 1000, 3
 
 

@@ -96,7 +96,8 @@ class Driver:
             stack.enter_context(
                 _watching(lambda: self._urgent_stop(stale, budget), self._attendant)
             )
-            told = [*messages, *configure.check_notice(settings, self._state.settings)]
+            told = [*messages, *additions.recalled(settings, messages)]
+            told += configure.check_notice(settings, self._state.settings)
             starts: list[ev.Payload] = [first]
             if self._state.run != ev.MAIN:
                 self._journal.defer(ev.MAIN, first)

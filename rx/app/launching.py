@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from tempfile import TemporaryFile
 
 from rx.app.inputs import STDIN
-from rx.app.options import LISTS, Options, flag_of
+from rx.app.options import LISTS, OPPOSITES, Options, flag_of
 from rx.core.errors import RxError
 from rx.host.relaunch import rx_command
 
@@ -36,8 +36,8 @@ def _flags(options: Options) -> Iterator[str]:
     for name, value in options._asdict().items():
         if value is True:
             yield flag_of(name)
-        elif value is False and name == "no_net":
-            yield "--net"
+        elif value is False and name in OPPOSITES:
+            yield OPPOSITES[name]
         elif value:
             yield from (f"{flag_of(name)}={one}" for one in (value if name in LISTS else [value]))
 

@@ -21,14 +21,16 @@ NOT_FOR_A_QUESTION = (
     *("check", *NEED_A_CHECK, "attempts", "isolate", "no_snapshots"),
     *("sandbox", "allow_write", "approvals", "allow"),
 )
-ONLY_AT_THE_START = ("profile", "check_first", "isolate")
+ONLY_AT_THE_START = ("profile", "flow", "check_first", "isolate")
 Kind = Literal["goal", "question", "bare question"]  # the last may not even read
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
 
 
 class Options(NamedTuple):
     profile: str | None = None
+    flow: str | None = None
     model: str | None = None
+    stage_model: tuple[str, ...] = ()
     base_url: str | None = None
     fallback: tuple[str, ...] = ()
     tool_mode: Literal["auto", "native", "envelope"] | None = None
@@ -40,6 +42,7 @@ class Options(NamedTuple):
     no_snapshots: bool | None = None
     tool: tuple[str, ...] = ()
     attach: tuple[str, ...] = ()
+    memory: bool | None = None
     check: str | None = None
     check_first: bool | None = None
     check_timeout: float | None = None
@@ -128,6 +131,18 @@ def _variable(value: Any) -> str:
     return str(value)
 
 
+def _stage_model(value: Any) -> str:
+    if not all(part.strip() for part in text(value).partition("=")):
+        raise ValueError("takes STAGE=MODEL, as in planner=ollama:qwen3")
+    return str(value)
+
+
+def stage_models(options: Options) -> dict[str, str]:
+    """The first for a stage holds, as a flag comes before the config."""
+    pairs = (each.split("=", 1) for each in reversed(options.stage_model))
+    return {stage.strip(): model.strip() for stage, model in pairs}
+
+
 class Option(NamedTuple):
     read: Reader
     metavar: str
@@ -147,7 +162,9 @@ def _choice(choices: tuple[str, ...], help: str) -> Option:
 # One row an option. Flags, config keys and their checks all come from here.
 OPTIONS: dict[str, Option] = {
     "profile": Option(text, "NAME", "A named set of instructions, tools and options."),
+    "flow": Option(file_name, "NAME|FILE", "Work in stages. `rx flow list` lists the flows."),
     "model": Option(text, "[PROVIDER:]NAME", "The model, or `auto` to route.", "-m"),
+    "stage_model": Option(_stage_model, "STAGE=MODEL", "The model of a flow's stage, or role."),
     "base_url": Option(text, "URL", "The model's server."),
     "fallback": Option(text, "MODEL", "Takes over from a model that is down, spent or stuck."),
     "tool_mode": _choice(("auto", "native", "envelope"), "How the model calls tools."),
@@ -164,6 +181,7 @@ OPTIONS: dict[str, Option] = {
     "no_snapshots": Option(switch, "", "Keep no snapshots, so that nothing can be undone."),
     "tool": Option(text, "NAME", "Offer this tool or MCP server too. `rx tools` lists them."),
     "attach": Option(file_name, "FILE|-", "Put a text file or an image before the model."),
+    "memory": Option(switch, "", "Show the model the passages of `rx memory` that fit best."),
     "check": Option(text, "COMMAND", "The goal is met only once this exits with 0."),
     "check_first": Option(switch, "", "Finish at once if the check already passes."),
     "check_timeout": Option(time_limit, "DURATION", "Fail a check that takes longer."),
@@ -190,6 +208,8 @@ OPTIONS: dict[str, Option] = {
     "quiet": Option(switch, "", "Print only the final answer.", "-q"),
 }
 LISTS = {name for name, default in Options._field_defaults.items() if default == ()}
+# With these a resume, or one goal, undoes what is recorded or configured.
+OPPOSITES = {"no_net": "--net", "memory": "--no-memory"}
 VARIABLES = {name: f"RX_{name.upper()}" for name in ("model", "base_url", "worker", "sandbox")}
 
 

@@ -17,7 +17,7 @@ from rx.core.events import MAIN, Json
 from rx.core.ports import GoalFilter
 from rx.core.runs import is_aside
 from rx.core.state import FINAL
-from rx.host.paths import PRIVATE_COPY, remove_tree
+from rx.host.paths import PRIVATE_COPY, memory_dir, remove_tree
 from rx.snapshots.collecting import collect
 from rx.snapshots.objects import FILE_NAME, Objects
 
@@ -62,6 +62,13 @@ def _remove(home: Home, goal: str, say: Say) -> None:
         with suppress(StoreError), _snapshot_store(home) as objects:
             if objects:
                 objects.release(owner)
+    if memory_dir().exists():
+        from rx.app.memory.history import forget_goal
+
+        try:
+            forget_goal(goal)
+        except StoreError as error:
+            say(f"Memory may still hold a summary of goal {goal}. {error}")
     # The folder goes first: after a crash in between, the store still knows the goal.
     try:
         remove_tree(home.goal_folder(goal))

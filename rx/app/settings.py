@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from rx.app.options import DEFAULTS, Kind, Options, flag_of
+from rx.app.options import DEFAULTS, Kind, Options, flag_of, stage_models
 from rx.core.errors import UsageError
 from rx.core.events import Json, MessageAdded, RunConfigured
 from rx.core.state import DONE
@@ -80,11 +80,13 @@ def with_profile(settings: RunConfigured, profile: "Profile", masker: Masker) ->
 
 def with_options(settings: RunConfigured, options: Options, masker: Masker) -> RunConfigured:
     chosen: Json = {name: getattr(options, name) for name in _REPLACED}
-    chosen |= {"check_timeout_s": options.check_timeout}
+    chosen |= {"check_timeout_s": options.check_timeout, "memory": options.memory}
     chosen |= {"sandbox_demanded": options.sandbox and options.sandbox != "off"}
     merged = settings.options | {key: value for key, value in chosen.items() if value is not None}
     for name in _GATHERED:
         merged[name] = list(dict.fromkeys([*merged[name], *getattr(options, name)]))
+    if options.stage_model:
+        merged["stage_models"] = merged.get("stage_models", {}) | stage_models(options)
     merged["detached"] = bool(options.detach)
     return replace(
         settings,
@@ -137,12 +139,37 @@ def with_survey(
             say(f"--protect {' '.join(globs)} matches no file yet.")
     _judge_protection(options, say if options.get("kind", "goal") == "goal" else lambda text: None)
     _judge_snapshots(options, survey, say)
-    tools = settings.tools
-    if options.get("kind") == "question" and not options["protection"].get("mechanism"):
+    settings = replace(settings, system=system, options=options)
+    return _without_writers(settings) if options.get("kind") == "question" else settings
+
+
+def _without_writers(settings: RunConfigured) -> RunConfigured:
+    options, writers = settings.options, {"write_file", "edit_file"}
+    if not options.get("protection", {}).get("mechanism"):
         # Nothing would stop their writes. A program's own function of such a name is no command.
         own = {name for name, its in options.get("tools", {}).items() if its["side"] == "runner"}
-        tools = [tool for tool in tools if tool["name"] not in {"exec", "git", "python"} - own]
-    return replace(settings, system=system, tools=tools, options=options)
+        writers |= {"exec", "git", "python"} - own
+    return replace(settings, tools=[tool for tool in settings.tools if tool["name"] not in writers])
+
+
+def only_reading(settings: RunConfigured) -> RunConfigured:
+    """For a run within the goal: whatever the goal may do, this one changes nothing."""
+    approvals = "all" if settings.options["approvals"] == "all" else "deny"
+    narrowed: Json = {"read_only": True, "sandbox": "read-only", "approvals": approvals}
+    narrowed |= {"allow": [], "allow_write": []}
+    return _without_writers(replace(settings, options=settings.options | narrowed))
+
+
+def answering(settings: RunConfigured) -> RunConfigured:
+    """Its first reply without a call is its result."""
+    system = with_preamble(settings, _QUESTION_SYSTEM if settings.tools else _BARE_SYSTEM)
+    options = settings.options | {"kind": "question"}
+    return replace(settings, system=system, remind=False, options=options)
+
+
+def with_preamble(settings: RunConfigured, preamble: str) -> str:
+    """The system prompt, with the profile's and the workspace's instructions kept."""
+    return "\n\n".join(filter(None, (preamble, settings.system.partition("\n\n")[2])))
 
 
 def _judge_protection(options: Json, say: Callable[[str], None]) -> None:

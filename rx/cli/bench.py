@@ -1,4 +1,4 @@
-"""`rx bench goals` and `rx bench speed`."""
+"""`rx bench goals`, `rx bench speed` and `rx bench memory`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -205,3 +205,50 @@ def speed(
     for model in dict.fromkeys(level["model"] for level in levels if not level["usage_reported"]):
         say(f"The server of {model} reports no usage, so three characters count as a token.")
     return 0
+
+
+def _sizes(given: str) -> list[int]:
+    return [whole_number(size.strip()) for size in given.split(",")]
+
+
+@bench.command()
+@click.argument("folder", metavar="CORPUS")
+@click.option("--backend", "backends", multiple=True, metavar="NAME", help="Repeatable.")
+@click.option("--rerank", is_flag=True, help="Have hybrid rerank with its cross-encoder.")
+@click.option(
+    "--scale",
+    metavar="N,N",
+    callback=read_with(_sizes),
+    help="Measure only speed, on so many passages made of the corpus's sentences.",
+)
+@_count_option("--passage-length", 1000, "The characters of such a passage.")
+@json_option
+def memory(
+    folder: str,
+    backends: tuple[str, ...],
+    rerank: bool,
+    scale: list[int] | None,
+    passage_length: int,
+    as_json: bool,
+) -> None:
+    """Measure the quality and speed of memory's back ends, by default of fts.
+
+    CORPUS is a folder with documents.jsonl (`id`, `text`) and queries.jsonl (`text`, and
+    `relevant`: a list of IDs), or one of BEIR's. Your own memory is not touched.
+    """
+    from rx.app.bench.memory import Trial, measure_memory
+    from rx.bench.retrieval import read_corpus
+    from rx.cli.output.memory import Progress, print_measurements
+
+    if rerank and "hybrid" not in backends:
+        raise UsageError("Only hybrid reranks. Add --backend hybrid.")
+    corpus, config = read_corpus(Path(folder)), load_config(resolve_folder(None), say)
+    trial, rows = Trial(corpus, config, rerank, passage_length, Progress(), say), []
+    for row in measure_memory(trial, backends or ("fts",), scale or ()):
+        rows.append(row)
+        if as_json:
+            print_json(row)
+        else:
+            say(f"Measured {row['backend']} on {count(row['passages'], 'passage')}.")
+    if not as_json:
+        print_measurements(rows)

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from rx.app.options import DEFAULTS, LISTS, OPTIONS, VARIABLES, flag_of
+from rx.app.options import DEFAULTS, LISTS, OPPOSITES, OPTIONS, VARIABLES, flag_of
 
 
 def goal_options(*without: str) -> Iterator[click.Option]:
@@ -15,8 +15,7 @@ def goal_options(*without: str) -> Iterator[click.Option]:
         notes = [option.help, "Repeatable." * (name in LISTS)]
         notes += [f"Default: {DEFAULTS[name]}."] if name in DEFAULTS else []
         notes += [f"Also {VARIABLES[name]}."] if name in VARIABLES else []
-        # --net lets a resume, or one goal, undo a recorded or configured --no-net.
-        flag = "--no-net/--net" if name == "no_net" else flag_of(name)
+        flag = f"{flag_of(name)}/{OPPOSITES[name]}" if name in OPPOSITES else flag_of(name)
         kind: dict[str, Any] = {"is_flag": True, "default": None}
         if option.metavar:
             kind = {"metavar": option.metavar, "multiple": name in LISTS}

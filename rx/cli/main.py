@@ -35,6 +35,7 @@ COMMANDS = {
     "rm": ("remove", "Remove goals."),
     "gc": ("remove", "Free disk space, and remove old goals."),
     "tools": ("tools", "List the tools that a goal can be given, or print one's contract."),
+    "memory": ("memory", "Index your documents and code, and search them with past goals."),
     "init": ("init", "Find a model that fits this machine, and write a config."),
     "doctor": ("doctor", "Check the config, the store, the sandbox and the models."),
     "model": ("model", "List, download and describe models."),

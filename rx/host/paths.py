@@ -22,6 +22,10 @@ def state_dir() -> Path:
     return _rx_home() or _xdg("XDG_STATE_HOME", ".local/state")
 
 
+def memory_dir() -> Path:
+    return state_dir() / "memory"
+
+
 def config_file() -> Path:
     return (_rx_home() or _xdg("XDG_CONFIG_HOME", ".config")) / "config.toml"
 

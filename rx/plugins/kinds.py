@@ -3,9 +3,11 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, ParamSpec, TypeVar, overload
 
 from rx.core.events import Event, Json, Status
+from rx.plugins.memory import MemoryIndex
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -195,8 +197,20 @@ class Provider:
     quirks: Json = field(default_factory=dict)
 
 
-Plugin = Tool[..., Any] | Gate | Adviser | Subscriber | Transport | Provider
-CLASSES = (Tool, Gate, Adviser, Subscriber, Transport, Provider)
+@dataclass(frozen=True)
+class MemoryBackend:
+    kind: ClassVar = "memory_backends"
+    function: Callable[[Path], MemoryIndex]
+    name: str
+
+
+def memory_backend(function: Callable[[Path], MemoryIndex], /) -> MemoryBackend:
+    """Serve `--backend NAME`. Given a collection's private folder, return the index kept there."""
+    return MemoryBackend(function, _name_of(function))
+
+
+Plugin = Tool[..., Any] | Gate | Adviser | Subscriber | Transport | Provider | MemoryBackend
+CLASSES = (Tool, Gate, Adviser, Subscriber, Transport, Provider, MemoryBackend)
 
 
 def _name_of(function: object) -> str:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -45,6 +46,47 @@ def podman(place: str) -> list[str]:
     """`--worker podman://CONTAINER/DIR`"""
     container, _, folder = place.partition("/")
     return ["podman", "exec", "-i", "--workdir", f"/{folder}", "--", container, "rx", "worker"]
+
+
+class Trigrams:
+    """Ranks by shared runs of three letters, so a misspelt query still finds its passage."""
+
+    def __init__(self, file: Path) -> None:
+        self._file = file
+        self._held: dict[int, set[str]] = {
+            int(number): set(runs)
+            for number, runs in (json.loads(file.read_text()) if file.exists() else {}).items()
+        }
+
+    @staticmethod
+    def _runs(text: str) -> set[str]:
+        return set(re.findall(r"(?=(\w{3}))", text.lower()))
+
+    def ids(self) -> Iterable[int]:
+        return self._held
+
+    def add(self, passages: Mapping[int, str]) -> None:
+        self._held |= {number: self._runs(text) for number, text in passages.items()}
+
+    def remove(self, ids: Sequence[int]) -> None:
+        for number in ids:
+            del self._held[number]
+
+    def save(self) -> None:
+        fresh = self._file.with_suffix(".new")
+        fresh.write_text(json.dumps(self._held, default=sorted))
+        fresh.replace(self._file)  # a search in another process never reads half a file
+
+    def search(self, query: str, k: int) -> Iterable[tuple[int, float]]:
+        wanted = self._runs(query)
+        shared = Counter({number: len(wanted & runs) for number, runs in self._held.items()})
+        return [(number, count / len(wanted)) for number, count in shared.most_common(k) if count]
+
+
+@rx.memory_backend
+def trigrams(folder: Path) -> rx.MemoryIndex:
+    """`rx memory index PATH --backend trigrams`"""
+    return Trigrams(folder / "trigrams-1.json")
 
 
 jan = rx.Provider("jan", base_url="http://127.0.0.1:1337/v1", key_env="JAN_API_KEY")

@@ -12,7 +12,8 @@ from rx.core.history import Message
 
 SUMMARY, ATTACHMENT, PLAN, FILES, LATEST = "summary", "attachment", "plan", "files", "latest step"
 SHOWN_AGAIN = "context"  # the source of an image that is put back after a compaction
-NOTICES = {"check": 1, "attempts": 3, "undo": 3}  # by source: how many of the newest are kept
+# By source: how many of the newest are kept.
+NOTICES = {"check": 1, "attempts": 3, "undo": 3, "memory": 1}
 FRAME = 14  # the tokens around a part
 
 _OPENING = (

@@ -47,7 +47,11 @@ def read_config(path: Path) -> ConfigFile:
         raise UsageError(
             f"{path}: only your own config can name `plugins`. Move it to {config_file()}."
         )
+    # `memory` is an option, and also the name of a table.
+    table = raw.pop("memory") if isinstance(raw.get("memory"), dict) else None
     values = {key: _value(path, key, value) for key, value in raw.items()}
+    if table is not None:
+        values |= import_module("rx.app.config.memory").read_memory(path, table)
     return ConfigFile(path, values, hashlib.sha256(data).hexdigest())
 
 

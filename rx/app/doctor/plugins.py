@@ -15,7 +15,8 @@ def check_plugins(plugins: Plugins) -> Iterator[Finding]:
     for found in plugins.found:
         try:
             found.load()
-            loaded.setdefault(found.source, []).append(f"the {found.kind[:-1]} {found.name}")
+            kind = found.kind[:-1].replace("_", " ")
+            loaded.setdefault(found.source, []).append(f"the {kind} {found.name}")
         except BrokenPlugin as fault:
             yield _broken(fault, found.source, is_a_gate=found.kind == "gates")
     for source, names in loaded.items():

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from rx.app.config.layers import load_config, with_config, with_profile
+from rx.app.config.layers import Config, load_config, with_config, with_profile
 from rx.app.config.trust import needs_trust
 from rx.app.options import (
     DEFAULTS,
@@ -90,6 +90,10 @@ class Rights:
             options = with_config(self._flags, config)
         chosen = config.profile.tools if config.profile else None
         return Grant(options, (*(DEFAULT_TIERS if chosen is None else chosen), *options.tool, DONE))
+
+    def config(self) -> Config:
+        with _READING_CONFIG:
+            return load_config(self.workspace, self._say, warns=False)
 
     def for_new_goal(
         self, *, check: str | None, max_steps: int | None, read_only: bool, isolate: bool

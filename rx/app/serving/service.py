@@ -10,6 +10,8 @@ from rx.app.clearances import answer_to
 from rx.app.facts import changed_files, facts_of
 from rx.app.home import GOAL_ID, Home, new_id
 from rx.app.inputs import MAX_BYTES
+from rx.app.memory.recalling import may_show
+from rx.app.memory.service import Memory
 from rx.app.options import Options
 from rx.app.patches import patch_pages
 from rx.app.reaching import snapshots_of
@@ -20,6 +22,7 @@ from rx.app.steering import post_message, require_a_person, settle
 from rx.app.steps import require_snapshots
 from rx.core.errors import UsageError
 from rx.core.ports import GoalFilter, GoalSummary
+from rx.memory.passages import Hit
 
 _PATCH_CHARACTERS, _FILES, _NOTICES = 30_000, 100, 10
 # Encoded bytes tell a reader nothing, and would carry a secret past the mask.
@@ -29,6 +32,7 @@ _BINARY = re.compile(r"^GIT binary patch\n.*?(?=^diff --git |\Z)", re.DOTALL | r
 class Service:
     def __init__(self, rights: Rights, say: Callable[[str], None]) -> None:
         self.rights, self.writer, self._say = rights, Writer(), say
+        self._memory: tuple[object, Memory] | None = None
         with Home():  # created before any thread races to, and a fault in it shows at once
             pass
 
@@ -52,6 +56,14 @@ class Service:
         with Home() as home:
             found = list(islice(home.list(states, str(self.rights.workspace), text), most + 1))
         return [self.writer.listed(*goal) for goal in found[:most]], len(found) > most
+
+    def search_memory(self, query: str, k: int) -> list[Hit]:
+        """What a goal here could recall. The indexes stay loaded while the config is the same."""
+        config, workspace = self.rights.config(), str(self.rights.workspace)
+        if self._memory is None or self._memory[0] != config.layers:
+            self._memory = config.layers, Memory(config, workspace, self._say)
+        allowed = may_show(self.rights.grant().options.deny, workspace)
+        return self._memory[1].search(query, k, may_show=allowed)
 
     def glance(self, prefix: str) -> tuple[GoalSummary, str]:
         """A goal and its state, without reading its log."""

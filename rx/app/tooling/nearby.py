@@ -1,4 +1,5 @@
-"""The tools that run in the runner's process: a program's functions, `llm` and `ask_user`.
+"""The tools that run in the runner's process: a program's functions, `llm`, `ask_user`, and
+memory's two.
 
 No spool knows of these calls. One that an earlier process may have started is answered from the
 log, or is `unknown`.
@@ -49,7 +50,7 @@ class NearbyTools:
         self._worker, self._setups, self._functions = worker, setups, functions
         self._model, self._snapshots, self._wiring = model, snapshots, wiring
         self._options, self._model_spec = settings.options, settings.model
-        wiring.subscribe(self._follow)
+        wiring.follow(self._follow)
 
     def _follow(self, event: ev.Event) -> None:
         if event.type == ev.RunConfigured.type and not is_aside(event.run):
@@ -70,7 +71,13 @@ class NearbyTools:
 
     def _result(self, call: Call, facts: ev.Json, resumed: bool) -> ev.ToolFinished:
         if facts["type"] != FUNCTION and call.name == ASK_USER:
-            return ev.ToolFinished(call.id, "ok", answer_text(self._wiring.record.clearances.said))
+            return ev.ToolFinished(
+                call.id, "ok", answer_text(self._wiring.record.clearances.said[call.id])
+            )
+        if facts["type"] != FUNCTION and call.name in ("recall", "remember"):
+            from rx.app.memory.recalling import carry_out
+
+            return carry_out(call, self._options, facts["timeout_s"], self._wiring)
         if facts["type"] != FUNCTION:
             from rx.app.tooling.consulting import consult, recall
 

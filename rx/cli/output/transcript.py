@@ -189,6 +189,11 @@ class Transcript(View):
             out.line(out.paint(f"{message.source}: {message.text}", "dim"))
         elif message.source == "attachment":
             out.line(out.paint(message.text.partition("\n")[0], "dim"))
+        elif message.source == "memory":
+            from rx.host.citing import sources_in
+
+            names = ", ".join(map(formats.short_path, sources_in(message.text)))
+            out.line(out.paint(f"rx: recalled {formats.one_line(names, 4 * _LINE_CHARS)}", "dim"))
         elif message.source == exhibits.SOURCE:
             if shown := [e.path for e in exhibits.read_showing(message.text).exhibits]:
                 names = formats.one_line(", ".join(sorted(shown)), _LINE_CHARS)

@@ -34,4 +34,6 @@ OPTIONAL = (
     Optional("think", "read"),
     Optional("llm", "read", "runner"),
     Optional("ask_user", "read", "runner"),
+    Optional("recall", "read", "runner", timeout_s=120),
+    Optional("remember", "write", "runner", timeout_s=120),
 )

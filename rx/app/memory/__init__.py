@@ -1,0 +1,1 @@
+"""Joins memory to the config, to past goals and to running ones."""

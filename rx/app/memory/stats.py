@@ -1,0 +1,44 @@
+"""What memory holds."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from rx.app.memory.service import Memory
+from rx.core.events import Json
+from rx.memory.backends import FTS
+from rx.memory.passages import KINDS
+
+
+def collections_of(memory: Memory, *, everywhere: bool) -> Iterator[Json]:
+    """Each collection of documents, then this workspace's goals and notes."""
+    memory.catch_up()
+    with memory.library() as library:
+        store = library.store
+        for kind in KINDS:
+            is_shared = kind == "document"
+            for each in store.collections(
+                kind, None if everywhere or is_shared else memory.workspace
+            ):
+                indexes = {FTS: each.generation, **store.indexes(each)}
+                if is_shared or each.passages:
+                    yield {
+                        "kind": kind,
+                        "collection": each.name if is_shared else None,
+                        "workspace": None if is_shared else each.name,
+                        "sources": store.count_sources(each),
+                        "passages": each.passages,
+                        "backend": each.backend,
+                        "indexes": [n for n, held in indexes.items() if held == each.generation],
+                        "incomplete": [n for n, held in indexes.items() if held != each.generation],
+                        "paths": store.roots(each),
+                        "indexed_at": each.indexed_at,
+                    }
+
+
+def size_of(folder: Path) -> int:
+    total = 0
+    for path in folder.rglob("*"):
+        with suppress(OSError):
+            total += path.stat().st_size
+    return total

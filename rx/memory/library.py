@@ -1,0 +1,180 @@
+"""One memory folder: indexes files into its collections, forgets them, and searches."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from rx.core.errors import RxError, UsageError
+from rx.host.locks import FileLock
+from rx.host.masking import Masker
+from rx.host.reading import within
+from rx.host.registry import Registry
+from rx.memory.backends import FTS, Backend
+from rx.memory.indexes import Indexes
+from rx.memory.indexing import FileIndexer
+from rx.memory.passages import Indexed, Progress, Say
+from rx.memory.reading.documents import Cutter
+from rx.memory.searching import Searcher
+from rx.memory.settings import Settings
+from rx.memory.store import Collection, Store
+from rx.memory.walking import lies_in
+
+DEFAULT_COLLECTION = "default"
+COLLECTION_NAME = re.compile(r"\w[\w.-]{0,63}")
+_OUTCOMES = ("added", "changed", "moved", "removed", "unchanged")
+
+
+class Library:
+    def __init__(
+        self,
+        folder: Path,
+        settings: Settings,
+        backends: Registry[Backend],
+        masker: Masker,
+        say: Say,
+    ) -> None:
+        self.folder, self._settings, self._say = folder, settings, say
+        self.store, self.cutter = Store(folder), Cutter(settings, masker)
+        self.indexes = Indexes(self.store, folder, backends, settings, say)
+        self.searcher = Searcher(self.store, self.indexes, settings, say)
+
+    def close(self) -> None:
+        self.store.close()
+
+    def named(self, name: str) -> Collection:
+        if found := self.store.collections("document", name):
+            return found[0]
+        known = ", ".join(each.name for each in self.store.collections("document"))
+        way_on = f"There are {known}." if known else "Make it with `rx memory index PATH`."
+        raise UsageError(f"There is no collection {name!r:.80}. {way_on}")
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        lock = FileLock(self.folder / "indexing.lock")
+        if not lock.acquire():
+            self._say(f"Waiting for process {lock.holder() or '?'}, which is indexing.")
+            lock.acquire(wait=True)
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def index(
+        self,
+        name: str,
+        paths: Sequence[str],
+        backend: str | None,
+        progress: Progress,
+        *,
+        rebuild: bool = False,
+    ) -> Indexed:
+        """`paths` are real ones. With none, all that the collection was ever given."""
+        if not COLLECTION_NAME.fullmatch(name):
+            raise UsageError(
+                f"{name!r:.80} is no name for a collection. Use letters, digits, `-`, `_` and `.`."
+            )
+        store = self.store
+        with self._alone():
+            before = store.collections("document", name) if paths else [self.named(name)]
+            wanted = backend or (before[0].backend if before else self._settings.backend)
+            parts = [part for part in self.indexes.backend(wanted).parts if part != FTS]
+            for part in parts if before and not rebuild else ():
+                self.indexes.check(before[0], part)
+            with store.writing():
+                collection = store.collection("document", name)
+                store.set_backend(collection, wanted)
+                store.set_roots(collection, [*store.roots(collection), *paths])
+                if rebuild:
+                    store.start_over(collection)
+                for part in set(parts) - store.indexes(collection).keys():
+                    store.mark_index(collection, part)
+            self.indexes.sweep()
+            files = FileIndexer(store, collection, self.cutter)
+            files.update(self._roots(collection, () if rebuild else paths), progress)
+            before_passages, collection = collection.passages, self.named(name)
+            if collection.passages > 1.25 * before_passages:
+                store.merge_words()
+            self._follow(collection, parts, progress)
+            store.mark_indexed(collection)
+        counts = {outcome: files.counts[outcome] for outcome in _OUTCOMES}
+        skipped = dict(sorted(files.skipped.items()))
+        return Indexed(name, wanted, skipped=skipped, passages=collection.passages, **counts)
+
+    def _roots(self, collection: Collection, paths: Sequence[str]) -> list[str]:
+        """Those below the paths too: one may be a folder that the path's ignore files leave out."""
+        roots, every, asked = [], set(self.store.roots(collection)), set(paths)
+        for root in sorted(every):
+            if asked and not lies_in(root, asked):
+                continue
+            parent = os.path.dirname(root)
+            if os.path.lexists(root):
+                roots.append(root)
+            elif self.store.holds(collection, root) and os.path.isdir(parent):
+                roots.append(root)  # a file that was deleted, not a disk that is away
+            elif not lies_in(parent, every) and self.store.holds(collection, root, below=True):
+                self._say(
+                    f"{root} is missing, and is kept in case it comes back. "
+                    "`rx memory forget PATH` removes it."
+                )
+        return roots
+
+    def _follow(self, collection: Collection, needed: Sequence[str], progress: Progress) -> None:
+        for part in needed:
+            self.indexes.follow(collection, part, progress)
+        for part in sorted(self.store.indexes(collection).keys() - set(needed)):
+            try:
+                self.indexes.follow(collection, part, progress)
+            except RxError as fault:
+                self._say(f"The {part} index was not brought up to date. {fault}")
+
+    def forget_collection(self, name: str) -> int:
+        """Returns how many files it held."""
+        with self._alone():
+            collection = self.named(name)
+            count = self.store.count_sources(collection)
+            with self.store.writing():
+                self.store.drop_collection(collection)
+            self.indexes.sweep()
+            self.store.scrub()
+        return count
+
+    def forget_paths(self, paths: Sequence[str], name: str | None) -> int:
+        """From one collection, or from all. Returns how many files went."""
+        store, unwanted, count = self.store, set(paths), 0
+        with self._alone():
+            chosen = [self.named(name)] if name else store.collections("document")
+            held = {each: (store.sources(each), store.roots(each)) for each in chosen}
+            for path in paths:
+                if not any(within(p, path) for s, r in held.values() for p in (*s, *r)):
+                    raise UsageError(f"Nothing of {path} is in memory. See `rx memory stats`.")
+            for collection, (sources, roots) in held.items():
+                ids = [source.id for path, source in sources.items() if lies_in(path, unwanted)]
+                kept = [root for root in roots if not lies_in(root, unwanted)]
+                before = store.count_sources(collection)
+                with store.writing():
+                    store.remove(collection, ids)
+                    store.set_roots(collection, kept)
+                    if not kept:
+                        store.drop_collection(collection)
+                count += before - store.count_sources(collection)
+                if ids and kept:
+                    self._shed(self.named(collection.name))
+                    self._warn_of_return(paths, kept)
+            self.indexes.sweep()
+            store.scrub()
+        return count
+
+    def _shed(self, collection: Collection) -> None:
+        for part in self.store.indexes(collection):
+            try:
+                self.indexes.shed(collection, part)
+            except RxError as fault:
+                self.indexes.discard(collection, part)
+                self._say(f"The {part} index is removed whole, as it can't be changed. {fault}")
+
+    def _warn_of_return(self, paths: Sequence[str], roots: Sequence[str]) -> None:
+        for path in filter(os.path.lexists, paths):
+            if root := next((root for root in roots if within(path, root)), None):
+                self._say(f"Indexing {root} brings {path} back, unless a .rxignore names it.")

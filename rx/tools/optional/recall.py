@@ -1,0 +1,1 @@
+"""The `recall` tool. The runner carries it out, as memory lies on its machine."""

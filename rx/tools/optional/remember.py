@@ -1,0 +1,1 @@
+"""The `remember` tool. The runner carries it out, as memory lies on its machine."""
