@@ -1,5 +1,6 @@
 """`rx memory`."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -69,7 +70,21 @@ def index(
             raise
 
 
-@memory.command(context_settings={"ignore_unknown_options": True})
+class _TakesAnyQuery(click.Command):
+    """A query may start with a dash, as `-x` and `--force push` do."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        options = [each for each in self.get_params(ctx) if isinstance(each, click.Option)]
+        takes_value = {name: not option.is_flag for option in options for name in option.opts}
+        for at, word in enumerate(() if "--" in args else args):
+            is_value = at and takes_value.get(args[at - 1])
+            is_option = word.partition("=")[0] in takes_value or re.fullmatch(r"-k\d+", word)
+            if word.startswith("-") and not (is_value or is_option):
+                return super().parse_args(ctx, [*args[:at], *args[at + 1 :], "--", word])
+        return super().parse_args(ctx, args)
+
+
+@memory.command(cls=_TakesAnyQuery)
 @click.argument("query")
 @click.option("-k", metavar="N", default="5", callback=as_count, help="How many. Default: 5.")
 @click.option("--backend", metavar="NAME", help=f"{_BACKENDS} Default: each collection's own.")

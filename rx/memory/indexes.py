@@ -1,8 +1,10 @@
 """Opens the indexes that lie beside the store, and makes them follow it."""
 
+import os
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote
@@ -17,7 +19,7 @@ from rx.memory.settings import Settings
 from rx.memory.store import Collection, Store, whole_text
 from rx.plugins.memory import MemoryIndex
 
-_BATCH = 256
+_FIRST_BATCH, _LARGEST_BATCH = 32, 1024
 
 
 class Indexes:
@@ -31,10 +33,17 @@ class Indexes:
     def backend(self, name: str) -> Backend:
         return find_backend(self._backends, name)
 
+    def _folder_of(self, collection: Collection, name: str) -> Path:
+        return self._folder / collection.folder / quote(name, safe="")
+
+    def is_complete(self, collection: Collection, name: str) -> bool:
+        is_current = self._store.indexes(collection).get(name) == collection.generation
+        return is_current and self._folder_of(collection, name).is_dir()
+
     def _open(self, collection: Collection, name: str) -> MemoryIndex:
         if (open_index := self.backend(name).open) is None:
             raise UsageError(f"{name} is not an index. {rebuild_hint(collection.name)}")
-        folder = make_private_dir(self._folder / collection.folder / quote(name, safe=""))
+        folder = make_private_dir(self._folder_of(collection, name))
         by_words: Callable[[str, int], Ranking] = partial(fts.search, self._store.db, [collection])
         return open_index(Place(folder, collection.name, self._settings, self._say, by_words))
 
@@ -54,11 +63,15 @@ class Indexes:
             self._store.mark_index(collection, name)
             if held - wanted:
                 index.remove(sorted(held - wanted))
-            missing = sorted(wanted - held)
-            for done in range(0, len(missing), _BATCH):
+            missing, done, size = sorted(wanted - held), 0, _FIRST_BATCH
+            while done < len(missing):
                 progress(f"passages for {name}", done, len(missing))
-                batch = self._store.fetch(missing[done : done + _BATCH]).items()
+                began = time.monotonic()
+                batch = self._store.fetch(missing[done : done + size]).items()
                 index.add({n: whole_text(s.passage.heading, s.passage.text) for n, s in batch})
+                # Large enough to be quick, and small enough that a kill loses only seconds.
+                done += size
+                size = min(size * 2, _LARGEST_BATCH) if time.monotonic() - began < 1 else size
             index.save()
         self._store.mark_index(collection, name, collection.generation)
 
@@ -75,7 +88,7 @@ class Indexes:
 
     def discard(self, collection: Collection, name: str) -> None:
         self._store.mark_index(collection, name)
-        remove_tree(self._folder / collection.folder / quote(name, safe=""))
+        self._remove(self._folder_of(collection, name))
 
     def search(self, collection: Collection, name: str, query: str, k: int) -> Ranking:
         key, version = (collection.id, name), (collection.folder, collection.generation)
@@ -89,9 +102,14 @@ class Indexes:
     def sweep(self) -> None:
         """Remove the folders of collections that were forgotten or rebuilt."""
         kept = {collection.folder for collection in self._store.collections("document")}
-        for folder in self._folder.glob("*/"):
+        for folder in list(self._folder.glob("*/")):
             if folder.name not in kept:
-                remove_tree(folder)
+                self._remove(folder)
+
+    def _remove(self, folder: Path) -> None:
+        """Under another name, where no search that is under way can create a file in it."""
+        with suppress(FileNotFoundError):
+            remove_tree(folder.rename(self._folder / f"gone-{os.urandom(4).hex()}"))
 
 
 @contextmanager

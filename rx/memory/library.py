@@ -127,7 +127,7 @@ class Library:
             try:
                 self.indexes.follow(collection, part, progress)
             except RxError as fault:
-                self._say(f"The {part} index was not brought up to date. {fault}")
+                self._say(f"The {part} index is behind, and --rebuild would drop it. {fault}")
 
     def forget_collection(self, name: str) -> int:
         """Returns how many files it held."""

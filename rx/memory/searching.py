@@ -72,8 +72,7 @@ class Searcher:
             parts = self._indexes.backend(name).parts
         except UsageError as fault:
             return str(fault)
-        held = self._store.indexes(collection)
-        if all(held.get(part) == collection.generation for part in parts):
+        if all(self._indexes.is_complete(collection, part) for part in parts):
             return None
         how = f"`rx memory index --collection {collection.name} --backend {name}`"
         return f"Its {name} index is not complete. If no indexing is under way, run {how}."
@@ -89,13 +88,19 @@ class Searcher:
                 for part in parts
             ]
         except RxError:
-            if set(group) <= set(self._store.collections("document")):
+            if self._is_as_it_was(group):
                 raise
-            return self._rank(FTS, group, query, depth)  # an indexer has just replaced its files
+        if not self._is_as_it_was(group):
+            return self._rank(FTS, group, query, depth)
         ranking = by_rank(rankings, self._settings.rrf_k)
         if name == HYBRID and self._settings.rerank:
             return self._rerank(query, ranking[: max(depth, _RERANKED)])
         return ranking
+
+    def _is_as_it_was(self, group: list[Collection]) -> bool:
+        """If not, an indexer may have replaced an index's files while they were read."""
+        now = {(each.folder, each.generation) for each in self._store.collections("document")}
+        return all((each.folder, each.generation) in now for each in group)
 
     @cached_property
     def _scorer(self) -> "Scorer":

@@ -14,6 +14,7 @@ from rx.memory.schema import ID_BITS, MIGRATIONS
 from rx.memory.terms import terms_of
 
 FILE_NAME = "memory.db"
+_MERGED_QUICKLY = 5000  # passages
 
 
 class Collection(NamedTuple):
@@ -231,9 +232,14 @@ class Store:
         """One segment is searched faster, and holds no word of a deleted passage."""
         self._rows("INSERT INTO words (words) VALUES ('optimize')")
 
-    def scrub(self) -> None:
-        """Outside `writing`: take what was removed off the disk."""
-        self.merge_words()
+    def scrub(self, *, is_hurried: bool = False) -> None:
+        """Outside `writing`: take what was removed off the disk.
+
+        In a hurry, a large index keeps the words, which no search finds, until its next merge.
+        """
+        ((held,),) = self._rows("SELECT total(passages) FROM collections")
+        if not is_hurried or held <= _MERGED_QUICKLY:
+            self.merge_words()
         give_space_back(self.db)
         self._rows("PRAGMA wal_checkpoint(TRUNCATE)")
 

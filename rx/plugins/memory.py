@@ -11,7 +11,7 @@ class MemoryIndex(Protocol):
         """Those that it holds. rx adds and removes the difference, which also mends a kill."""
 
     def add(self, passages: Mapping[int, str]) -> None:
-        """Take in some hundred passages, by their IDs."""
+        """Take in a batch of passages, by their IDs."""
 
     def remove(self, ids: Sequence[int]) -> None: ...
 

@@ -102,4 +102,4 @@ def forget_goal(goal: str) -> None:
                 with store.writing():
                     source = store.sources(collection).get(path)
                     store.remove(collection, [source.id] if source else [])
-                store.scrub()
+                store.scrub(is_hurried=True)  # `rx gc` may remove hundreds in a row

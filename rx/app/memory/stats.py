@@ -20,7 +20,7 @@ def collections_of(memory: Memory, *, everywhere: bool) -> Iterator[Json]:
             for each in store.collections(
                 kind, None if everywhere or is_shared else memory.workspace
             ):
-                indexes = {FTS: each.generation, **store.indexes(each)}
+                ready = {n: library.indexes.is_complete(each, n) for n in store.indexes(each)}
                 if is_shared or each.passages:
                     yield {
                         "kind": kind,
@@ -29,8 +29,8 @@ def collections_of(memory: Memory, *, everywhere: bool) -> Iterator[Json]:
                         "sources": store.count_sources(each),
                         "passages": each.passages,
                         "backend": each.backend,
-                        "indexes": [n for n, held in indexes.items() if held == each.generation],
-                        "incomplete": [n for n, held in indexes.items() if held != each.generation],
+                        "indexes": [FTS, *(name for name in ready if ready[name])],
+                        "incomplete": [name for name in ready if not ready[name]],
                         "paths": store.roots(each),
                         "indexed_at": each.indexed_at,
                     }

@@ -84,7 +84,8 @@ def _default(name: str) -> Offer:
 def _optional(tool: Optional, config: Config) -> Offer:
     spec, settings = built_in_specs()[tool.name], config.tables("tools").get(tool.name, {})
     facts = {"type": BUILT_IN, "source": BUILT_IN, "tier": tool.tier, "side": tool.side}
-    facts = as_configured(facts | {"timeout_s": tool.timeout_s, "confined": True}, settings)
+    confined = tool.side == "worker" or tool.tier == "read"  # the runner is in no sandbox
+    facts = as_configured(facts | {"timeout_s": tool.timeout_s, "confined": confined}, settings)
     needs = getattr(tool.module, "needs", lambda settings: ())(settings)
     fit = getattr(tool.module, "fit", lambda spec, settings: spec)
     return Offer(fit(spec, settings), facts, {"settings": settings}, needs)

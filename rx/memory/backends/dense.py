@@ -1,4 +1,7 @@
-"""`dense`: a vector a passage from an ONNX model, searched exactly by FAISS, in half precision."""
+"""`dense`: a vector a passage from an ONNX model, stored in half precision.
+
+FAISS searches them exactly, which takes a few milliseconds for 100,000.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -52,14 +55,21 @@ class Index:
             data = np.frombuffer(b"".join(vector for _, vector in page), _HALF)
             vectors = data.reshape(len(page), -1).astype(np.float32)
             if index is None:
-                index = faiss.index_factory(vectors.shape[1], "SQfp16", faiss.METRIC_INNER_PRODUCT)
+                index = faiss.IndexFlatIP(vectors.shape[1])
             index.add(vectors)
             ids += [number for number, _ in page]
         return index, ids
 
     def search(self, query: str, k: int) -> Ranking:
+        import faiss
+
         index, ids = self._loaded
         if not ids:
             return []
-        (scores,), (rows,) = index.search(self._model.embed([query]), min(k, len(ids)))
+        vector, threads = self._model.embed([query]), faiss.omp_get_max_threads()
+        faiss.omp_set_num_threads(1)  # for one query, more mostly wait for each other
+        try:
+            (scores,), (rows,) = index.search(vector, min(k, len(ids)))
+        finally:
+            faiss.omp_set_num_threads(threads)
         return [(ids[r], float(score)) for r, score in zip(rows, scores, strict=True) if r >= 0]

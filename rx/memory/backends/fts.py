@@ -2,7 +2,9 @@
 
 import sqlite3
 from collections.abc import Sequence
+from itertools import accumulate
 
+from rx.memory.backends.fusion import by_score
 from rx.memory.passages import Ranking
 from rx.memory.schema import ID_BITS
 from rx.memory.store import Collection
@@ -10,6 +12,7 @@ from rx.memory.terms import query_terms
 
 # FTS5 scores every passage that has any of the words, at some microseconds each.
 MOST_SCORED = 5000
+_NEXT_RAREST = 3
 
 
 def search(
@@ -20,27 +23,37 @@ def search(
     if not phrases:
         return []
     ids = ", ".join(str(collection.id) for collection in collections)
-    matching = f"FROM words WHERE words MATCH ? AND rowid >> {ID_BITS} IN ({ids})"
-    scoring, order = f"SELECT rowid, -bm25(words) AS score {matching}", "ORDER BY score DESC, rowid"
+    scores = "SELECT rowid, -bm25(words) AS score FROM words WHERE words MATCH ?"
+    scores += f" AND rowid >> {ID_BITS} IN ({ids})"
+    top = f"ORDER BY score DESC, rowid LIMIT {k:d}"
     if len(phrases) > 1 and sum(collection.passages for collection in collections) > MOST_SCORED:
-        rare = _rarer(db, phrases)
-        if len(rare) < len(phrases):
-            # The plus keeps SQLite from starting the whole match again for each row.
-            sql = f"{scoring} AND +rowid IN (SELECT rowid {matching}) {order} LIMIT ?"
-            found = db.execute(sql, (" OR ".join(phrases), " OR ".join(rare), k)).fetchall()
-            if len(found) == k:
+        phrases, affordable = _by_rarity(db, phrases)
+        rare, common = phrases[: affordable or 1], phrases[affordable or 1 :]
+        # A word that stood twice in one match would count twice, so each group stands once.
+        if common and affordable:
+            both = db.execute(scores, (_all(rare, common),)).fetchall()
+            # NOT would read the common words' lists again. Without the plus, each row is a search.
+            others = f"AND +rowid NOT IN ({','.join(str(number) for number, _ in both)})"
+            alone = db.execute(f"{scores} {others} {top}", (_all(rare),)).fetchall()
+            if len(both) + len(alone) >= k:
+                return by_score([both, alone])[:k]
+        elif common:
+            narrow = _all(rare, common[:_NEXT_RAREST], common[_NEXT_RAREST:])
+            if len(found := db.execute(f"{scores} {top}", (narrow,)).fetchall()) == k:
                 return found
-    return db.execute(f"{scoring} {order} LIMIT ?", (" OR ".join(phrases), k)).fetchall()
+    return db.execute(f"{scores} {top}", (_all(phrases),)).fetchall()
 
 
-def _rarer(db: sqlite3.Connection, phrases: Sequence[str]) -> list[str]:
-    """As many as fit the budget, the rarest first, and at least one that occurs."""
-    sql = "SELECT count(*) FROM words WHERE words MATCH ?"
-    counts = sorted((db.execute(sql, (phrase,)).fetchall()[0][0], phrase) for phrase in phrases)
-    rare, total = [], 0
-    for count, phrase in counts:
-        if total and total + count > MOST_SCORED:
-            break
-        rare.append(phrase)
-        total += count
-    return rare
+def _all(*groups: Sequence[str]) -> str:
+    """Matches a passage that has a word of each group."""
+    return " AND ".join(f"({' OR '.join(group)})" for group in groups if group)
+
+
+def _by_rarity(db: sqlite3.Connection, phrases: Sequence[str]) -> tuple[list[str], int]:
+    """Those that occur, the rarest first, and how many of them the budget covers."""
+    sql = "SELECT count(*), -max(rowid) FROM (SELECT rowid FROM words WHERE words MATCH ? LIMIT ?)"
+    # Counting stops past the budget. The later that is, the rarer the word.
+    counts = {p: db.execute(sql, (p, MOST_SCORED + 1)).fetchall()[0] for p in phrases}
+    ordered = sorted((p for p in phrases if counts[p][0]), key=counts.__getitem__)
+    totals = accumulate(counts[phrase][0] for phrase in ordered)
+    return ordered or list(phrases[:1]), sum(total <= MOST_SCORED for total in totals)

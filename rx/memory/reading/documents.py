@@ -8,7 +8,7 @@ from rx.host.charsets import decode_body
 from rx.host.masking import Masker
 from rx.host.text import SAMPLE_BYTES, decode_text, looks_binary
 from rx.memory.passages import Passage, Section
-from rx.memory.reading import Unreadable, outline
+from rx.memory.reading import Unreadable
 from rx.memory.reading.cutting import cut
 from rx.memory.reading.secrets import masked
 from rx.memory.settings import Settings
@@ -17,6 +17,7 @@ RULES = 1  # raise it when files would be cut differently, and they are all read
 BINARY = "is binary"
 _MOST_TEXT_MB, _MOST_PDF_MB = 32, 256
 _OFFICE = ("doc", "docx", "odt", "rtf", "ppt", "pptx", "xls", "xlsx", "ods", "epub", "pages")
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,30}m")  # in a saved log, it would cling to the next word
 # An embedded image or the like, which nobody searches for.
 _ENCODED = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{400,}={0,2}")
 
@@ -61,6 +62,8 @@ class Cutter:
             from rx.memory.reading import html
 
             return self._passages(html.sections_of(decode_body(data, "", is_markup=True))), ""
+        from rx.memory.reading import outline  # a search would wait for its patterns
+
         return self._passages(outline.sections_of(decode_text(data), suffix)), ""
 
     def text(self, text: str, heading: str = "") -> list[Passage]:
@@ -74,7 +77,7 @@ class Cutter:
         return [passage for section in clean for passage in cut(section, self._size, self._overlap)]
 
     def clean(self, text: str) -> str:
-        text = normalised(text)
+        text = normalised(_COLOUR.sub("", text))
         return _ENCODED.sub("...", masked(text, self._masker))
 
 
