@@ -13,6 +13,7 @@ if TYPE_CHECKING:
         Call,
         CallResult,
         Deny,
+        Flow,
         Provider,
         Step,
         Stop,
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
-    "Ask", "Call", "CallResult", "Deny", "Event", "GoalBusy", "Hit", "Indexed", "Memory",
+    "Ask", "Call", "CallResult", "Deny", "Event", "Flow", "GoalBusy", "Hit", "Indexed", "Memory",
     "MemoryIndex", "ModelUnavailable", "Provider", "Result", "RxError", "Step", "Stop",
     "StoreError", "Tool", "UsageError", "__version__", "adviser", "ask", "events", "gate",
     "memory_backend", "resume", "run", "subscriber", "tool", "transport",

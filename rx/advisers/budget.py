@@ -57,6 +57,11 @@ class Budget:
             output_tokens=usage["output_tokens"] or of_text(written),
         )
 
+    def left(self) -> Json:
+        """Of each limit that is set."""
+        spent = dict(zip(BUDGETS, (self.tokens, self.cost, self._elapsed_s()), strict=True))
+        return {name: most - spent[name] for name, most in self._limits.items() if most}
+
     def out_of_time(self) -> StopRequested | None:
         limit = self._limits.get("max_time")
         if limit and self._elapsed_s() >= limit:

@@ -78,6 +78,7 @@ class Additions:
         settings: RunConfigured,
         model: Model,
         snapshots: Snapshots | None,
+        wiring: Wiring,
     ) -> ToolTransport:
         if not settings.options.get("tools"):
             return worker
@@ -85,4 +86,4 @@ class Additions:
 
         kit = self._toolkit
         setups, functions = (kit.setups, kit.functions) if kit else ({}, {})
-        return NearbyTools(worker, settings, setups, functions, model, snapshots, self._wiring)
+        return NearbyTools(worker, settings, setups, functions, model, snapshots, wiring)

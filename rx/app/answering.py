@@ -13,8 +13,7 @@ from rx.core.events import ApprovalAnswered, MessageAdded
 
 def waiting_question(home: Home, goal: str, record: GoalRecord) -> Question | None:
     """The call that waits for a person, unless an answer to it is already in the inbox."""
-    question = _question(record)
-    return None if question and _is_posted(home, goal, question.call.id) else question
+    return next((q for q in _questions(record) if not _is_posted(home, goal, q.call.id)), None)
 
 
 def open_question(home: Home, goal: str) -> str | None:
@@ -23,32 +22,35 @@ def open_question(home: Home, goal: str) -> str | None:
     return question.call.id if question and question.wants_words else None
 
 
-def _question(record: GoalRecord) -> Question | None:
-    active, review, options = record.state.active, record.clearances.asked, record.settings.options
-    if not (active and review and active.clearance == "ask"):
-        return None
-    return Question(active.call, review, near_workspace(options))
+def _questions(record: GoalRecord) -> list[Question]:
+    """Each of a flow's branches may have one."""
+    asked = record.clearances.asked
+    return [
+        Question(s.active.call, asked[s.active.call.id], near_workspace(s.settings.options))
+        for s in record.open_states
+        if s.settings and s.active and s.active.clearance == "ask" and s.active.call.id in asked
+    ]
 
 
 def require_question(home: Home, goal: str, record: GoalRecord, call: str | None) -> Question:
     """An answer can be changed for as long as it lies in the inbox of a goal at rest."""
-    at_rest = home.store.writer(goal) is None
-    question = _question(record) if at_rest else waiting_question(home, goal, record)
-    if question is None:
+    questions = [q for q in _questions(record) if not _is_posted(home, goal, q.call.id)]
+    questions += _questions(record) if home.store.writer(goal) is None else []
+    if not questions:
         raise UsageError(f"No call of goal {goal} waits for an answer. See `rx show {goal}`.")
-    if call not in (None, question.call.id):
-        raise UsageError(
-            f"Call {call} waits no more; {question.call.id} does. `rx show {goal}` shows it."
-        )
-    return question
+    if named := next((each for each in questions if call in (None, each.call.id)), None):
+        return named
+    raise UsageError(
+        f"Call {call} waits no more; {questions[0].call.id} does. `rx show {goal}` shows it."
+    )
 
 
 def post_answer(
     home: Home, goal: str, record: GoalRecord, messages: Sequence[MessageAdded]
 ) -> Sequence[MessageAdded]:
     """Where the model has asked something, a resume's message is the answer. Returns the rest."""
-    question = _question(record)
-    if not (question and question.wants_words and messages and messages[0].source == "user"):
+    question = next((each for each in _questions(record) if each.wants_words), None)
+    if not (question and messages and messages[0].source == "user"):
         return messages
     home.store.post(goal, answer_to(question.review, True, messages[0].text))
     return messages[1:]

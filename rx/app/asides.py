@@ -1,6 +1,6 @@
 """A model call beside the work: a run of its own, logged and paid for, that takes no step."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rx.advisers.context.summariser import Answer, Question
 from rx.app.wiring import Wiring
@@ -25,14 +25,22 @@ def ask_aside(run: str, question: Question, model: Model, wiring: Wiring) -> Ans
 
 
 def run_aside(
-    run: str, spec: ev.Json, system: str, text: str, most_tokens: int, model: Model, wiring: Wiring
+    run: str,
+    spec: ev.Json,
+    system: str,
+    text: str,
+    most_tokens: int,
+    model: Model,
+    wiring: Wiring,
+    tools: Sequence[ev.ToolSpec] = (),
+    dress: Callable[[Ports], Ports] = lambda ports: ports,
 ) -> tuple[ev.RunStopped, ev.ModelFailed | None]:
     # The text may quote a result that the working run has not stored yet.
     wiring.journal.flush()
     aside = _Aside(most_tokens * _RAMBLING_CHARACTERS_A_TOKEN)
     ports = Ports(model, aside, wiring.interrupt, advisers=[aside], on_delta=aside.count)
-    runner = Runner(wiring.journal, State(run), ports)
-    settings = ev.RunConfigured(system, [], spec, 1, remind=False)
+    runner = Runner(wiring.journal, State(run), dress(ports))
+    settings = ev.RunConfigured(system, list(tools), spec, 1, remind=False)
     outcome = runner.run([settings, ev.MessageAdded(wiring.masker.mask(text), _SOURCE)])
     return outcome, runner.state.failure
 

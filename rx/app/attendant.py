@@ -11,7 +11,8 @@ from rx.core.ports import DeltaKind
 if TYPE_CHECKING:
     from rx.plugins.kinds import Tool
 
-QUESTION = "question"  # in place of a tier, in the review of a call to `ask_user`
+# In place of a tier, in the review of a call to `ask_user`, and of a flow's approval.
+QUESTION, APPROVE = "question", "approve"
 
 
 class Observer(Protocol):

@@ -28,5 +28,5 @@ def context_advisers(model: Model, wiring: Wiring) -> Sequence[Adviser]:
         adviser.add(event)
 
     adviser = ContextAdviser(ask, wiring.read_log, wiring.interrupt, wiring.say)
-    wiring.subscribe(follow)
+    wiring.follow(follow)
     return [adviser]

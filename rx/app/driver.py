@@ -5,37 +5,38 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
+from typing import TYPE_CHECKING
 
 from rx.advisers.budget import Budget
-from rx.advisers.checks import CheckProgress
-from rx.advisers.stuck import StuckDetector
 from rx.app import guarding
 from rx.app import settings as configure
 from rx.app.additions import Additions
 from rx.app.attendant import Attendant
-from rx.app.coaching import Coach
 from rx.app.config.layers import Config
-from rx.app.context import context_advisers
 from rx.app.home import Home
+from rx.app.journals import GoalJournal
+from rx.app.lineage import is_sub_run
 from rx.app.modelling import open_models
 from rx.app.options import Options
-from rx.app.record import WORKER_ATTACHED, GoalRecord, open_call
+from rx.app.outfitting import Outfit, Site
+from rx.app.record import GoalRecord
 from rx.app.snapshotting import Snapshots, make_copy
-from rx.app.tally import now
-from rx.app.timeline import COPIED
+from rx.app.timeline import COPIED, WORKER_ATTACHED
 from rx.app.transports import POOL_SCHEMES, loggable_address, open_transport
 from rx.app.wiring import Wiring
 from rx.app.working import Work
 from rx.core import events as ev
 from rx.core.errors import RxError, UsageError
 from rx.core.interrupt import Interrupted
-from rx.core.journal import Journal
-from rx.core.ports import Adviser, Model, Subscriber
-from rx.core.runner import Ports
+from rx.core.ports import Letter, Subscriber
 from rx.core.state import fold
 from rx.host.masking import Masker
 from rx.workers.transport import Transport, Whereabouts
+
+if TYPE_CHECKING:
+    from rx.app.staging.staging import Staging
+    from rx.flows.graph import Flow
 
 _WATCH_S = 0.2
 
@@ -44,9 +45,16 @@ class Driver:
     """The caller holds the goal's lock."""
 
     def __init__(
-        self, home: Home, goal: str, record: GoalRecord, config: Config, attendant: Attendant
+        self,
+        home: Home,
+        goal: str,
+        record: GoalRecord,
+        config: Config,
+        attendant: Attendant,
+        flow: "Flow | None" = None,
     ) -> None:
-        self._home, self._goal, self._record = home, goal, record
+        """`flow` is a new goal's. A resumed one has its own in the log."""
+        self._home, self._goal, self._record, self._flow = home, goal, record, flow
         self._config, self._attendant = config, attendant
         self._say, self._mirror = attendant.observer.say, home.mirror(goal)
         self._masker = Masker.for_environment()
@@ -58,13 +66,8 @@ class Driver:
             self._mirror.append,
             attendant.observer.show,
         ]
-        self._journal = Journal(
-            home.store,
-            goal,
-            last_seq=record.last_seq,
-            now=now,
-            subscribers=self._subscribers,
-            on_subscriber_error=self._complain,
+        self._journal = GoalJournal(
+            home.store, goal, record.last_seq, record.clearances, self._subscribers, self._complain
         )
         self._whereabouts = Whereabouts(
             record.place, lambda place: self._journal.append(ev.MAIN, [_attached(place)])
@@ -77,26 +80,27 @@ class Driver:
         options: Options,
         messages: Sequence[ev.MessageAdded],
     ) -> ev.RunStopped:
-        interrupt, letters = self._attendant.interrupt, self._journal.inbox()
-        answers = [number for number, letter in letters if isinstance(letter, ev.ApprovalAnswered)]
-        # While nobody ran the goal, a stop had nothing to stop, and an answer could be taken back.
-        stale = [number for number, letter in letters if isinstance(letter, ev.StopRequested)]
-        stale += answers[:-1]
+        interrupt, letters = self._attendant.interrupt, self._journal.letters()
+        stale = _stale(letters)
         with ExitStack() as stack:
             stack.callback(self._mirror.close)
             wiring = self._wiring(first)
+            if staging := self._staging(wiring):
+                settings, options = staging.prepare(settings, options)
             additions = Additions(wiring, self._attendant)
             settings = additions.load(self._goal, settings, options.tool, stack)
             settings, transport = self._start_worker(settings, options)
             end_processes = self._state.settings is None
             stack.callback(lambda: self._let_go(transport, end_processes))
-            models = open_models(stack, settings, options, wiring)
-            settings, model = models.settings, self._stoppable(models.model)
+            opener = staging.open_models if staging else open_models
+            models = opener(stack, settings, options, wiring)
+            settings = models.settings
             checks, budget = self._checks(settings, options), self._budget(settings)
             stack.enter_context(
                 _watching(lambda: self._urgent_stop(stale, budget), self._attendant)
             )
-            told = [*messages, *additions.recalled(settings, messages)]
+            told: list[ev.Payload] = [*(staging.opening if staging else ()), *messages]
+            told += additions.recalled(settings, messages)
             told += configure.check_notice(settings, self._state.settings)
             starts: list[ev.Payload] = [first]
             if self._state.run != ev.MAIN:
@@ -105,41 +109,52 @@ class Driver:
                 # It may queue for long, and has to be there for `ls`, `stop` and `--detach`.
                 self._append([first, *self._if_changed(settings), *told])
                 starts, told = [], []
-            settings, arrival = self._meet_worker(transport, settings, is_logged=not starts)
-            if not any(isinstance(event, ev.StopRequested) for event in arrival):
-                settings = additions.add_servers(settings, transport)
-            told += additions.notes
-            tools = self._equip(transport, settings.options | checks | additions.for_the_worker)
-            gate = additions.gate(guarding.make_gate(settings.options, self._record, self._say))
-            opening = [*starts, *self._if_changed(settings), *models.notes, *told]
-            opening += [
-                *guarding.review_again(gate, self._state, is_answered=bool(answers)),
-                *arrival,
-            ]
-            coach = Coach(gate, tools, interrupt)
-            heuristics = CheckProgress(settings.options["max_checks"]), StuckDetector()
-            # A summary costs too, so the budget is asked before it as well as after.
-            context: list[Adviser] = [*filter(None, [budget]), coach, *additions.advisers]
-            context += context_advisers(model, wiring)
-            advisers = [*models.advisers(context, heuristics)]
-            advisers += self._advisers(settings, budget)
-            every_tool = additions.tools(tools, settings, model, self._snapshots)
-            ports = Ports(
-                model, every_tool, interrupt, coach, advisers, self._attendant.observer.delta
+            settings, arrival = self._meet_worker(
+                transport, settings, additions.add_servers, is_logged=not starts
             )
+            site = self._equip(transport, settings.options | checks | additions.for_the_worker)
+            notify = partial(self.notify, "waiting", settings=settings)
+            outfit = Outfit(
+                wiring,
+                self._journal,
+                self._attendant,
+                additions,
+                budget,
+                notify,
+                settings.max_steps,
+            )
+            opening = [*starts, *self._if_changed(settings), *models.notes, *told, *additions.notes]
+            if staging:
+                work = partial(
+                    staging.work,
+                    outfit,
+                    settings,
+                    site,
+                    self._reach,
+                    self._state,
+                    [*opening, *arrival],
+                )
+            else:
+                gate = outfit.gate(settings.options)
+                opening += [*guarding.review_again(gate, self._state, letters), *arrival]
+                ports = outfit.ports(models._replace(settings=settings), site, gate, wiring)
+                work = partial(Work(wiring, site).run, self._state, ports, opening)
             end_processes = False  # if the log fails, a running call is left for a resume
-            outcome = Work(wiring, tools, self._snapshots).run(self._state, ports, opening, stale)
+            outcome = work(stale)
             end_processes = interrupt.cancels_call and outcome.reason != "waiting"
         if self._late_fault:
             raise self._late_fault
         return outcome
 
-    def _stoppable(self, model: Model) -> Model:
-        if self._attendant.wake:
-            return model
-        from rx.app.patience import AbandonableModel
+    def _staging(self, wiring: Wiring) -> "Staging | None":
+        if not (self._flow or self._record.flow):
+            return None
+        from rx.app.staging.staging import Staging
 
-        return AbandonableModel(model, self._attendant.interrupt)
+        return Staging(self._flow, wiring, self._home.goal_folder(self._goal))
+
+    def _follow(self, subscriber: Subscriber) -> None:
+        self._subscribers.append(lambda event: None if is_sub_run(event.run) else subscriber(event))
 
     def _wiring(self, first: ev.Payload) -> Wiring:
         return Wiring(
@@ -147,6 +162,7 @@ class Driver:
             self._record,
             lambda: self._home.store.read(self._goal),
             self._subscribers.append,
+            self._follow,
             self._journal,
             self._config,
             self._attendant.interrupt,
@@ -169,17 +185,23 @@ class Driver:
         chosen = settings.options | {"worker": self._masker.mask(loggable_address(address))}
         chosen.setdefault("worker_key", f"{self._goal}-{os.urandom(8).hex()}")
         folder, interrupt = self._home.goal_folder(self._goal), self._attendant.interrupt
-        transport = open_transport(address, folder, chosen, self._whereabouts, interrupt, self._say)
-        return replace(settings, options=chosen), transport
+        self._reach = partial(open_transport, address, interrupt=interrupt, say=self._say)
+        return replace(settings, options=chosen), self._reach(folder, chosen, self._whereabouts)
 
     def _meet_worker(
-        self, transport: Transport, settings: ev.RunConfigured, *, is_logged: bool
+        self,
+        transport: Transport,
+        settings: ev.RunConfigured,
+        add_servers: Callable[[ev.RunConfigured, Transport], ev.RunConfigured],
+        *,
+        is_logged: bool,
     ) -> tuple[ev.RunConfigured, list[ev.Payload]]:
         try:
             place = transport.attach()
             survey = transport.survey(configure.new_globs(settings.options), settings.options)
             settings = configure.with_survey(settings, survey, self._masker, self._say)
             settings, copied = self._begin_snapshots(transport, settings, place["workspace"])
+            settings = add_servers(settings, transport)
         except Interrupted as absent:
             return settings, [absent.stop]
         except UsageError as fault:
@@ -188,7 +210,7 @@ class Driver:
             self._late_fault = fault  # raised once the goal is parked, or it would look crashed
             return settings, [ev.StopRequested("waiting", str(fault), "worker")]
         # An open call is asked after in the spool that the log names, before any move is logged.
-        if self._whereabouts.holds(place) or open_call(self._state):
+        if self._whereabouts.holds(place) or self._record.open_call:
             return settings, copied
         self._whereabouts.logged = place
         return settings, [_attached(place), *copied]
@@ -220,11 +242,11 @@ class Driver:
         check = configure.in_the_clear("check", options.check, settings.check, self._masker)
         return {"unmasked_checks": {settings.check: check}} if check != settings.check else {}
 
-    def _equip(self, transport: Transport, options: ev.Json) -> guarding.GuardedTools:
+    def _equip(self, transport: Transport, options: ev.Json) -> Site:
         tools = guarding.GuardedTools(transport, self._record.clearances, self._masker)
         tools.configure(**options, restores=self._record.timeline.restores)
-        self._subscribers.append(tools.follow)
-        return tools
+        self._follow(tools.follow)
+        return Site(tools, self._snapshots, self._record.timeline)
 
     def _budget(self, settings: ev.RunConfigured) -> Budget | None:
         if self._attendant.interrupt.stop:
@@ -238,18 +260,8 @@ class Driver:
             self._subscribers.append(budget.add)
         return budget
 
-    def _advisers(self, settings: ev.RunConfigured, budget: Budget | None) -> list[Adviser]:
-        def has_mail() -> bool:
-            return any(not isinstance(m, ev.MessageAdded) for _, m in self._journal.inbox())
-
-        def on_waiting(text: str) -> None:
-            self.notify("waiting", text, settings)
-
-        asker = guarding.Asker(self._attendant, self._record.clearances, has_mail, on_waiting)
-        return [budget, asker] if budget else [asker]
-
     def _urgent_stop(self, stale: Sequence[int], budget: Budget | None) -> ev.StopRequested | None:
-        for number, letter in self._journal.inbox():
+        for number, letter in self._journal.letters():
             if isinstance(letter, ev.StopRequested) and number not in stale:
                 return letter
         return budget.out_of_time() if budget else None
@@ -271,6 +283,13 @@ class Driver:
         if not self._complained:
             self._complained = True
             self._say(f"An event was stored, but could not be shown or mirrored: {error}")
+
+
+def _stale(letters: Sequence[Letter]) -> list[int]:
+    """While nobody ran the goal, a stop had nothing to stop, and an answer could be taken back."""
+    latest = {a.call: number for number, a in letters if isinstance(a, ev.ApprovalAnswered)}
+    passing = (n for n, each in letters if isinstance(each, ev.StopRequested | ev.ApprovalAnswered))
+    return [number for number in passing if number not in latest.values()]
 
 
 def _attached(place: ev.Json) -> ev.Other:

@@ -2,13 +2,15 @@
 
 from fnmatch import fnmatchcase
 
+from rx.app.lineage import FLOW_STARTED, TOLD
 from rx.core.events import PAYLOAD_TYPES
+from rx.flows import ledger
 
 EVENT_TYPES = (
     *PAYLOAD_TYPES,
     *("attempt.started", "check.touched", "goal.forked", "model.routed", "worker.attached"),
     *("workspace.changed", "workspace.copied", "workspace.restored", "workspace.restoring"),
-    *("workspace.snapshotted", "workspace.unwatched"),
+    *("workspace.snapshotted", "workspace.unwatched", FLOW_STARTED, TOLD, *ledger.TYPES),
 )
 
 

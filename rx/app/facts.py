@@ -6,7 +6,7 @@ from contextlib import suppress
 from rx.app.attendant import Question
 from rx.app.home import Home
 from rx.app.options import HERE
-from rx.app.record import GoalRecord, open_call
+from rx.app.record import GoalRecord
 from rx.core.errors import RxError
 from rx.core.events import Json, MessageAdded
 from rx.core.ports import GoalSummary
@@ -18,7 +18,7 @@ def facts_of(
     home: Home, found: GoalSummary, state: str, record: GoalRecord, question: Question | None
 ) -> Json:
     """What the model wrote is in there unmasked."""
-    stop, settings, call = record.state.stopped, record.settings, open_call(record.state)
+    stop, settings, call = record.state.stopped, record.settings, record.open_call
     letters, tally = [letter for _, letter in home.store.inbox(found.id)], record.tally
     return {"id": found.id, "state": state, **found._asdict()} | {
         "copy": settings.options.get("copy"),
@@ -28,6 +28,7 @@ def facts_of(
         "attempts": settings.options.get("attempts") or 1,
         "undone": bool(record.timeline.undone),
         "applied": bool(record.timeline.applied),
+        "flow": _flow(record, state),
         "model": settings.model,
         "check": settings.check,
         "max_steps": settings.max_steps,
@@ -49,6 +50,14 @@ def facts_of(
         "verified": bool(stop and stop.verified),
         "log": str(home.mirror(found.id).path),
     }
+
+
+def _flow(record: GoalRecord, state: str) -> Json | None:
+    if not record.flow:
+        return None
+    from rx.app.staging.standing import standing_of
+
+    return standing_of(record.flow, state)
 
 
 def changed_files(

@@ -52,9 +52,14 @@ def fork_goal(
     require_snapshots(parent, whole)
     step = whole.timeline.steps if step is None else step
     history = [event._replace(goal=goal) for event in until_after(home.store.read(parent), step)]
+    draft = _Draft(history)
+    if stage := draft.record.flow and draft.record.flow.open_parallel_stage:
+        raise UsageError(
+            f"Step {step} lies inside the parallel stage `{stage}`, whose branches have no one "
+            "workspace. Fork at a step before it, or at its last."
+        )
     with ExitStack() as stack:
         claim_id(stack, home, goal)
-        draft = _Draft(history)
         settings = _with_model(draft, whole, options, attendant)
         try:
             make_private_dir(home.goal_folder(goal))
@@ -121,6 +126,7 @@ def _with_model(
         draft.record.text,
         draft.record,
         lambda: iter(draft.events),
+        lambda subscriber: None,
         lambda subscriber: None,
         Journal(MemoryStore(), draft.goal, last_seq=0, now=now),
         config,

@@ -18,7 +18,7 @@ from rx.core import events as ev
 from rx.core.errors import UsageError
 from rx.core.history import Call
 from rx.core.interrupt import Interrupt
-from rx.core.ports import Gate, Model, OnDelta
+from rx.core.ports import Gate, Letter, Model, OnDelta
 from rx.core.prompt import Request
 from rx.core.runs import is_aside
 from rx.core.state import State
@@ -31,6 +31,7 @@ from rx.tools.registry import validate
 from rx.workers.transport import Transport
 
 Say = Callable[[str], None]
+_RUNNERS_OWN = ("stage", "share", "kind")  # options that differ between runs, and no worker reads
 
 
 def make_gate(options: ev.Json, record: GoalRecord, say: Say) -> Gate:
@@ -45,19 +46,21 @@ def make_gate(options: ev.Json, record: GoalRecord, say: Say) -> Gate:
     )
     workspace = near_workspace(options)
     gate = PolicyGate(policy, Path(workspace) if workspace else None, say)
-    for review in record.clearances.always:
-        gate.remember(review)
-    record.clearances.on_always = gate.remember
-    return _WaryGate(gate, record.tally.guarded_files_changed)
+    # What a person has allowed the goal would let a run that may only read out of its sandbox.
+    always = () if options.get("read_only") else record.clearances.always
+    return _WaryGate(gate, always, record.tally.guarded_files_changed)
 
 
 class _WaryGate(NamedTuple):
     """A planted git hook would leave the sandbox with the next push, so a person has to know."""
 
-    gate: Gate
+    gate: PolicyGate
+    always: Sequence[ev.CallReviewed]
     tampered: Collection[str]
 
     def review(self, call: Call, state: State) -> ev.CallReviewed:
+        for approved in self.always:
+            self.gate.remember(approved)
         review = self.gate.review(call, state)
         if not (review.lifts_sandbox and self.tampered):
             return review
@@ -82,11 +85,14 @@ class QuestionGate(NamedTuple):
         return ev.CallReviewed(call.id, ASK_USER, "ask", call.args["question"], QUESTION)
 
 
-def review_again(gate: Gate, state: State, *, is_answered: bool) -> list[ev.Payload]:
+def review_again(gate: Gate, state: State, inbox: Sequence[Letter]) -> list[ev.Payload]:
     """A resume may bring a policy under which the waiting call needs no person, or may not run."""
     if state.active is None or state.active.clearance != "ask":
         return []
     review = gate.review(state.active.call, state)
+    is_answered = any(
+        isinstance(a, ev.ApprovalAnswered) and a.call == review.call for _, a in inbox
+    )
     if review.verdict == "deny" or (review.verdict == "allow" and not is_answered):
         return [ev.ApprovalAnswered(review.call, review.verdict == "allow", review.reason)]
     return []
@@ -102,7 +108,7 @@ class Asker(NamedTuple):
 
     def advise(self, state: State) -> Sequence[ev.Payload]:
         interrupt, person = self.attendant.interrupt, self.attendant.person
-        review = self.clearances.asked
+        review = state.active and self.clearances.asked.get(state.active.call.id)
         if not (person and review and state.settings and state.active) or state.ending:
             return ()
         if state.active.clearance != "ask" or not person.is_there():
@@ -165,14 +171,18 @@ class GuardedTools:
     def follow(self, event: ev.Event) -> None:
         """A model that takes over has another window, and another key to hide."""
         if event.type == ev.RunConfigured.type and not is_aside(event.run):
-            logged = event.data["options"]
-            if any(self.options.get(name) != value for name, value in logged.items()):
-                self.configure(**logged)
+            self.adopt(event.data["options"])
+
+    def adopt(self, options: ev.Json) -> None:
+        """Those of the run that makes the next calls."""
+        theirs = {name: value for name, value in options.items() if name not in _RUNNERS_OWN}
+        if any(self.options.get(name) != value for name, value in theirs.items()):
+            self.configure(**theirs)
 
     def run(
         self, call: Call, *, resumed: bool, on_delta: OnDelta, interrupt: Interrupt
     ) -> ev.ToolFinished:
-        if call.id == self.clearances.unconfined_call:
+        if call.id in self.clearances.unconfined:
             self.transport.configure(self.options | {"unconfined_call": call.id})
         result = self.transport.run(call, resumed=resumed, on_delta=on_delta, interrupt=interrupt)
         if near_workspace(self.options):

@@ -1,6 +1,8 @@
-"""Ends what a goal that nobody runs has left on its worker."""
+"""Ends what a goal that nobody runs has left on its workers."""
 
 from collections.abc import Callable
+from pathlib import Path
+from zlib import crc32
 
 from rx.app.home import Home
 from rx.app.options import HERE
@@ -9,6 +11,13 @@ from rx.core.errors import RxError
 from rx.core.events import Json
 from rx.core.interrupt import Interrupt
 from rx.workers.transport import Whereabouts
+
+BRANCHES = "branches"  # in a goal's folder: one for each branch of a flow that has a worker
+
+
+def for_branch(options: Json, branch: str) -> Json:
+    """The options with which a branch's own worker is reached."""
+    return options | {"worker_key": f"{options.get('worker_key')}-{crc32(branch.encode()):08x}"}
 
 
 def end_leftovers(
@@ -21,7 +30,17 @@ def end_leftovers(
     forget: bool = False,
 ) -> None:
     """With `forget`, a far worker drops the goal's spool too. The caller holds the goal's lock."""
-    address, folder = options.get("worker", "local"), home.goal_folder(goal)
+    folder = home.goal_folder(goal)
+    branches = {its: for_branch(options, its.name) for its in (folder / BRANCHES).glob("*/")}
+    for its_folder, its_options in (branches | {folder: options}).items():
+        if not end_worker(its_folder, its_options, place, say, forget=forget):
+            say(f"The worker of goal {goal} could not be reached, so nothing was ended there.")
+
+
+def end_worker(
+    folder: Path, options: Json, place: Json, say: Callable[[str], None], *, forget: bool
+) -> bool:
+    address, ended = options.get("worker", "local"), True
     targets = [address] if address not in HERE and place else []
     if (folder / "spool").is_dir():
         targets.append("inline")  # which goes through the worker, if one is still there
@@ -30,9 +49,8 @@ def end_leftovers(
         try:
             whereabouts = Whereabouts(place, lambda place: None)
             transport = open_transport(target, folder, known, whereabouts, Interrupt(), say)
-            ended = transport.close(end_processes=True, forget=forget)
+            ended &= transport.close(end_processes=True, forget=forget)
         except RxError as error:
             say(str(error))
             ended = False
-        if not ended:
-            say(f"The worker of goal {goal} could not be reached, so nothing was ended there.")
+    return ended

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from rx.app.lineage import RX
 from rx.core.events import Event, ModelFailed, ModelReplied, Usage
 
 # rx's name for a provider, and the tables' own. Behind a bare address, the model's name decides.
@@ -47,7 +48,7 @@ def cost_of(provider: str, model: str, usage: Usage, prices: Mapping[str, Price]
         for tokens, rate in ((cached, price.cached_input), (stored, price.cache_write)):
             cost += tokens * (price.input if rate is None else rate)
         return cost / 1e6
-    if provider == "local":
+    if provider in ("local", RX):
         return 0.0  # it runs in rx's own process, so nobody can charge for it
     if provider not in _LISTED:
         return None

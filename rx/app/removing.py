@@ -10,12 +10,11 @@ from typing import NamedTuple
 
 from rx.app.home import GOAL_ID, Home
 from rx.app.leftovers import end_leftovers
-from rx.app.record import WORKER_ATTACHED
-from rx.app.timeline import Timeline
+from rx.app.lineage import is_working_run
+from rx.app.timeline import WORKER_ATTACHED, Timeline
 from rx.core.errors import GoalBusy, StoreError
 from rx.core.events import MAIN, Json
 from rx.core.ports import GoalFilter
-from rx.core.runs import is_aside
 from rx.core.state import FINAL
 from rx.host.paths import PRIVATE_COPY, memory_dir, remove_tree
 from rx.snapshots.collecting import collect
@@ -53,7 +52,7 @@ def _remove(home: Home, goal: str, say: Say) -> None:
     place: Json = {}
     with suppress(StoreError):  # a damaged goal must still be removable
         for event in home.store.read(goal):
-            if event.type == "run.configured" and not is_aside(event.run):
+            if event.type == "run.configured" and is_working_run(event.run):
                 options = event.data.get("options", {})
             elif event.run == MAIN and event.type == WORKER_ATTACHED:
                 place = event.data

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from rx.app.lineage import FLOW_STARTED, RX
 from rx.app.steps import require_step
-from rx.core.events import Event, ModelRequested, RunStopped
+from rx.core.errors import UsageError
+from rx.core.events import Event, GoalStarted, ModelRequested, RunStopped
 from rx.core.prompt import request_of
 from rx.core.replay import Replay
-from rx.core.runs import is_aside
+from rx.core.runs import is_aside, is_step
 
 
 class Replayed(NamedTuple):
@@ -27,13 +29,24 @@ def replay(
 ) -> Replayed:
     """Raises `Divergence` at the first event that does not follow from those before it."""
     proof, whole, is_shown = Replay(), True, not from_step
+    flow, text = None, ""
     for event in events:
         if proof.steps == to_step and _begins_a_step(event):
             whole = False
             break
         is_shown = is_shown or (proof.steps + 1 == from_step and _begins_a_step(event))
         proof.feed(event)
+        if flow:
+            flow.feed(event)
+        elif event.type == FLOW_STARTED:
+            from rx.app.staging.replaying import FlowProof
+
+            flow = FlowProof(event, text, proof.runs)
+        elif event.type == GoalStarted.type:
+            text = event.data["text"]
         (show if is_shown else recall)(event)
+    if flow:
+        flow.conclude()
     for step in filter(None, (from_step, to_step)):
         require_step(proof.goal, step, proof.steps)
     outcome = proof.runs.main.stopped
@@ -46,6 +59,9 @@ def request_body(events: Iterable[Event], step: int) -> bytes:
 
     proof, asking = Replay(), None
     for event in events:
+        # A branch may have asked before another one's reply came.
+        if proof.steps == step - 1 and is_step(event):
+            asking = proof.runs.state_of(event.run)
         proof.feed(event)
         if proof.steps == step - 1 and _begins_a_step(event):
             asking = proof.runs.state_of(event.run)
@@ -54,6 +70,8 @@ def request_body(events: Iterable[Event], step: int) -> bytes:
     if asking is None:
         require_step(proof.goal, step, proof.steps)
     assert asking
+    if asking.settings and asking.settings.model.get("provider") == RX:
+        raise UsageError(f"Step {step} sent no request: its stage has no model. Name another step.")
     return wire_body(request_of(asking))
 
 

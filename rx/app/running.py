@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rx.app import settings as configure
 from rx.app.answering import post_answer
@@ -30,6 +30,11 @@ from rx.core.errors import GoalBusy, StoreError, UsageError
 from rx.host.masking import Masker
 from rx.host.paths import remove_tree
 
+if TYPE_CHECKING:
+    from rx.flows.graph import Flow
+
+_NO_FLOW = "none"  # takes back the flow of a config or a profile
+_NO_STAGES = "--stage-model is for a goal that has a --flow. Use -m for any other."
 _NOT_SETTINGS: dict[str, Any] = dict.fromkeys(("workspace", "detach", "json", "quiet"))
 _JOBS_ENDED = ev.MessageAdded(
     "The goal was stopped for a while, which ended its background commands.", "resume"
@@ -43,6 +48,7 @@ class NewGoal(NamedTuple):
     options: Options
     config: Config
     kind: Kind
+    flow: "Flow | None"
 
 
 def prepare_goal(
@@ -59,13 +65,26 @@ def prepare_goal(
         options = options._replace(tool=())
     require_check(options, options.check)
     _existing(workspace, "Create it, or name another with -C.")
+    flow = chosen_flow(options, flags, config)
     goal = new_id(wanted_id)
     text, attachments = read_inputs(words, options.attach)
-    return NewGoal(goal, text or "", attachments, options, config, kind)
+    return NewGoal(goal, text or "", attachments, options, config, kind, flow)
+
+
+def chosen_flow(options: Options, flags: Options, config: Config) -> "Flow | None":
+    if options.flow and options.flow != _NO_FLOW:
+        from rx.app.staging.catalogue import find_flow
+        from rx.app.staging.vetting import require_stages
+
+        require_stages(flow := find_flow(options.flow, config), flags)
+        return flow
+    if flags.stage_model:
+        raise UsageError(_NO_STAGES)
+    return None
 
 
 def start_goal(home: Home, new: NewGoal, attendant: Attendant) -> ev.RunStopped:
-    goal, text, attachments, options, config, kind = new
+    goal, text, attachments, options, config, kind, flow = new
     workspace, settings = (
         resolve_folder(options.workspace),
         configure.initial_settings(options, kind),
@@ -78,7 +97,7 @@ def start_goal(home: Home, new: NewGoal, attendant: Attendant) -> ev.RunStopped:
         claim_id(stack, home, goal)
         chosen = settings.options | {"worker": options.worker or "local"}
         warn_of_neighbours(home, goal, chosen, attendant.observer.say)
-        driver = Driver(home, goal, GoalRecord(), config, attendant)
+        driver = Driver(home, goal, GoalRecord(), config, attendant, flow)
         try:
             started = ev.GoalStarted(text, str(workspace))
             outcome = driver.drive(started, settings, options, attachments)
@@ -120,6 +139,13 @@ def resume_goal(
         require_check(options, options.check or recorded.check)
         if recorded.options.get("kind", "goal") != "goal":
             refuse_for_a_question(options)
+        if record.flow and options.stage_model:
+            from rx.app.staging.reading import logged_flow
+            from rx.app.staging.vetting import require_stages
+
+            require_stages(logged_flow(record.flow.started), options)
+        elif options.stage_model:
+            raise UsageError(_NO_STAGES)
         heard = [*messages, *(letter for _, letter in home.store.inbox(goal))]
         user_spoke = any(isinstance(m, ev.MessageAdded) and m.source == "user" for m in heard)
         if record.finished and record.stop and stopped and not user_spoke:

@@ -62,6 +62,17 @@ class Snapshots(NamedTuple):
         began = next((datetime.fromisoformat(at).timestamp() for at in times), 0)
         return self.ask("plan_revert", spans=tl.pairs(spans), force=force, began=began)
 
+    def sum_up(self, timeline: Timeline, passed_check: str | None) -> Sequence[ev.Payload]:
+        """What to log before the goal stops. Nothing here may keep it from stopping."""
+        with suppress(RxError, Interrupted):
+            if spans := timeline.between(0):
+                found = self.ask("changes", spans=spans, most=None if passed_check else NAMED)
+                changed = ev.Other(tl.CHANGED, found | {"files": found["files"][:NAMED]})
+                return [changed, *_doubts(passed_check, found["files"])]
+            if not timeline.spans and (root := self.ask("latest")["root"]):
+                return [ev.Other(tl.SNAPSHOTTED, {"before": root, "after": root})]
+        return ()
+
 
 class SnapshottedTools:
     """Moves a result's snapshots into an event of their own, which is stored along with it."""
@@ -112,19 +123,6 @@ class SnapshottedTools:
 
     def _defer(self, kind: str, **data: object) -> None:
         self._journal.defer(ev.MAIN, ev.Other(kind, data))
-
-    def sum_up(self, passed_check: str | None) -> Sequence[ev.Payload]:
-        """What to log before the goal stops. Nothing here may keep it from stopping."""
-        with suppress(RxError, Interrupted):
-            if spans := self._timeline.between(0):
-                found = self._snapshots.ask(
-                    "changes", spans=spans, most=None if passed_check else NAMED
-                )
-                changed = ev.Other(tl.CHANGED, found | {"files": found["files"][:NAMED]})
-                return [changed, *_doubts(passed_check, found["files"])]
-            if not self._timeline.spans and (root := self._snapshots.ask("latest")["root"]):
-                return [ev.Other(tl.SNAPSHOTTED, {"before": root, "after": root})]
-        return ()
 
 
 def _doubts(passed_check: str | None, changed: list[ev.Json]) -> list[ev.Payload]:

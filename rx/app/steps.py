@@ -7,7 +7,10 @@ from rx.core.errors import UsageError
 from rx.core.events import Event
 from rx.core.runs import is_aside, is_step
 
-_NOT_OPENING = ("model.requested", "tool.requested", "stop.requested", "run.stopped")
+_NOT_OPENING = (
+    *("model.requested", "tool.requested", "stop.requested", "run.stopped"),
+    *("stage.judged", "stage.proposed"),
+)
 
 
 def until_after(events: Iterable[Event], step: int) -> list[Event]:
@@ -21,11 +24,15 @@ def until_after(events: Iterable[Event], step: int) -> list[Event]:
             break
         kept.append(event)
         is_opening = is_opening and event.type not in _NOT_OPENING and not is_aside(event.run)
-        is_result = step > 0 and event.type == "tool.finished"
+        is_result = step > 0 and (event.type == "tool.finished" or _joins_branches(event))
         if is_opening or is_result or is_step(event):
             end = len(kept)
     require_step(kept[0].goal, step, steps)
     return kept[:end]
+
+
+def _joins_branches(event: Event) -> bool:
+    return event.type == "stage.finished" and event.data["kind"] == "parallel"
 
 
 def require_step(goal: str, step: int, steps: int) -> None:

@@ -41,7 +41,7 @@ def wind_down(home: Home, goal: str, attendant: Attendant, asked: bool = False) 
     """The caller holds the goal's lock."""
     record = load_goal(home, goal, attendant)
     # A call that is running, or waits for approval, is cancelled; else there is nothing to log.
-    if record.state.stopped and not (record.state.active or record.state.checking):
+    if record.state.stopped and not record.open_states:
         if not asked:
             end_leftovers(home, goal, record.settings.options, record.place, attendant.observer.say)
         return False

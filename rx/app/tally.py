@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from rx.app.timeline import FORKED
 from rx.core.events import MAIN, Event
-from rx.core.runs import is_step
+from rx.core.runs import ATTEMPT_STARTED, is_step
 
 
 def now() -> str:
@@ -17,6 +17,8 @@ class Tally:
     def __init__(self) -> None:
         self.steps = self.input_tokens = self.output_tokens = 0
         self.replies = self.replies_without_usage = 0
+        self.steps_since_message = 0  # the user's latest
+        self._working = MAIN
         self.guarded_files_changed: dict[str, None] = {}
         self._spell = (0.0, "")  # the seconds before the current spell of work, and its start
         self._latest = ""
@@ -30,8 +32,13 @@ class Tally:
             self.output_tokens += usage.get("output_tokens") or 0
         if event.type == "model.replied":
             self.steps += is_step(event)
+            self.steps_since_message += is_step(event)
             self.replies += 1
             self.replies_without_usage += usage.get("input_tokens") is None
+        elif event.type == ATTEMPT_STARTED:
+            self._working = event.run
+        elif event.type == "message.added" and event.run == self._working:
+            self.steps_since_message *= event.data["source"] != "user"
         elif event.type == "tool.finished":
             changed = event.data.get("details", {}).get("guarded_files_changed", ())
             self.guarded_files_changed.update(dict.fromkeys(changed))

@@ -8,8 +8,8 @@ from rx.core.runs import ATTEMPT_STARTED, is_step
 SNAPSHOTTED, UNWATCHED = "workspace.snapshotted", "workspace.unwatched"
 RESTORING, RESTORED = "workspace.restoring", "workspace.restored"
 COPIED, CHANGED, FORKED = "workspace.copied", "workspace.changed", "goal.forked"
-CHECK_TOUCHED = "check.touched"
-UNDO = "undo"
+CHECK_TOUCHED, WORKER_ATTACHED = "check.touched", "worker.attached"
+UNDO, BRANCH = "undo", "branch"  # two of the reasons for a restore
 
 
 class Span(NamedTuple):
@@ -61,6 +61,8 @@ class Timeline:
             self.steps += 1
         elif kind == "tool.requested":
             self._last_request_at = event.at
+        elif event.run != MAIN and kind != ATTEMPT_STARTED and kind != "message.added":
+            return  # a branch has files of its own
         elif kind == SNAPSHOTTED:
             step = max(self.steps, 0.5) if data["before"] != data["after"] else self.steps
             self.spans.append(
@@ -107,13 +109,14 @@ class Timeline:
             self.applied.append(applied._replace(restore=data))
         if data["origin"]:
             return
-        self.spans.append(Span(self.steps + 0.5, *_roots(data)))
+        # A branch's changes are the goal's own work, so they belong to its last step.
+        self.spans.append(Span(self.steps + 0.5 * (why != BRANCH), *_roots(data)))
         self.restores += 1
         if why == "attempt":
             self.owes_fresh_start = False
         elif why == "redo" and self.untold and self.untold[-1]["why"] == UNDO:
             self.untold.pop()
-        else:
+        elif why != BRANCH:
             self.untold.append(data)
 
     def _finish_restore(self, data: Json) -> None:

@@ -13,7 +13,7 @@ from rx.app.leftovers import end_leftovers
 from rx.app.neighbours import warn_of_neighbours
 from rx.app.options import HERE, resolve_folder
 from rx.app.reaching import snapshots_of
-from rx.app.record import GoalRecord, open_call
+from rx.app.record import GoalRecord
 from rx.app.running import load_goal
 from rx.app.snapshotting import Snapshots
 from rx.app.steps import require_snapshots, require_step
@@ -156,12 +156,12 @@ def files_of(
     say = attendant.observer.say
     with home.store.lock(goal):
         record = load_goal(home, goal, attendant)
-        if open_call(record.state) and dry_run:
+        if record.open_call and dry_run:
             say("A call is still open, and what it has changed is not listed. `rx stop` ends it.")
-        elif open_call(record.state):
+        elif record.open_call:
             wind_down(home, goal, attendant)
             record = load_goal(home, goal, attendant)
-            if open_call(record.state):
+            if record.open_call:
                 raise RxError(f"A call of goal {goal} may still be running. See `rx show {goal}`.")
         require_snapshots(goal, record)
         options = record.settings.options

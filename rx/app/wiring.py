@@ -14,9 +14,10 @@ from rx.host.masking import Masker
 
 class Wiring(NamedTuple):
     text: str  # the goal, in the user's words
-    record: GoalRecord  # as it was loaded, but for its tally, clearances and timeline, which go on
+    record: GoalRecord  # as it was loaded, but for its tally, clearances, timeline and flow
     read_log: Callable[[], Iterator[Event]]  # what is stored so far
     subscribe: Callable[[Subscriber], None]  # to what is stored from now on
+    follow: Callable[[Subscriber], None]  # likewise, but not to other runs than this and its asides
     journal: Journal
     config: Config
     interrupt: Interrupt

@@ -5,7 +5,7 @@ import select
 import termios
 from collections.abc import Callable
 
-from rx.app.attendant import Question
+from rx.app.attendant import APPROVE, Question
 from rx.app.clearances import answer_to
 from rx.cli.output.screen import err, masker
 from rx.core.events import ApprovalAnswered
@@ -38,7 +38,7 @@ class PersonAtTheTerminal:
             return answer_to(review, True, masker().mask(words.strip())) if words.strip() else None
         choices = f"[y]es, [n]o [REASON], {'[a]lways for this goal, ' * bool(review.rule)}[l]ater"
         while True:
-            err.write(f"Run it? {choices}: ")
+            err.write(f"{'Accept' if review.tier == APPROVE else 'Run'} it? {choices}: ")
             line = _read_line(is_moot)
             if line is None:
                 err.end_line()

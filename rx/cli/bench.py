@@ -62,7 +62,7 @@ def bench() -> None:
     """Measure how many goals a model solves, and how fast it answers."""
 
 
-@bench.command(params=_flags(*MODEL_OPTIONS, *_BUDGETS, "no_net"))
+@bench.command(params=_flags(*MODEL_OPTIONS, *_BUDGETS, "no_net", "flow", "stage_model"))
 @click.argument("path", required=False, metavar="[SUITE]")
 @_models_option
 @click.option("--goal", "names", multiple=True, metavar="NAME", help="Only this one. Repeatable.")
@@ -101,8 +101,8 @@ def goals(
     suite = choose(read_suite(BUILT_IN if path is None else Path(path)), names, tags)
     if only_list:
         return _list(suite, as_json)
-    if plain and (flags["attempts"] or flags["max_checks"]):
-        raise UsageError("The plain loop has no attempts and no check. Drop that flag, or --plain.")
+    if plain and (flags["attempts"] or flags["max_checks"] or flags["flow"]):
+        raise UsageError("The plain loop has no attempts, check or flow. Drop that, or --plain.")
     config = load_config(resolve_folder(None), say)
     try:
         if validate:

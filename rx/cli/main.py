@@ -34,6 +34,7 @@ COMMANDS = {
     "replay": ("replay", "Prove that a log's decisions follow from its events."),
     "rm": ("remove", "Remove goals."),
     "gc": ("remove", "Free disk space, and remove old goals."),
+    "flow": ("flow", "List, check and run flows: goals in stages."),
     "tools": ("tools", "List the tools that a goal can be given, or print one's contract."),
     "memory": ("memory", "Index your documents and code, and search them with past goals."),
     "init": ("init", "Find a model that fits this machine, and write a config."),

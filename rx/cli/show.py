@@ -42,7 +42,7 @@ def show(
         if context:
             from rx.cli.output.context import show_context
 
-            show_context(record.state, past or home.store.read(found.id), as_json)
+            show_context(record.latest_state, past or home.store.read(found.id), as_json)
             return
         tally, question = record.tally, waiting_question(home, found.id, record)
         facts, stop = facts_of(home, found, state, record, question), record.state.stopped
@@ -64,7 +64,7 @@ def show(
 def _as_it_was(past: list[Event], record: GoalRecord) -> Json:
     steps, ending = record.tally.steps, record.state.ending
     latest = takewhile(
-        lambda message: message.role != "assistant", record.state.history.newest_first()
+        lambda message: message.role != "assistant", record.latest_state.history.newest_first()
     )
     results = [
         {"name": m.calls[0].name, "args": m.calls[0].args, "status": m.status, "output": m.text}
@@ -90,7 +90,7 @@ def _print_facts(facts: Json, tally: Tally) -> None:
         "running": f" (process {facts['pid']})",
         "done": " (verified)" if facts["verified"] else " (not verified)",
     }
-    far = facts["worker"] not in HERE
+    far, flow = facts["worker"] not in HERE, facts["flow"]
     can_go_on = state not in ("running", *FINAL) and not (facts["waiting"] or "at" in facts)
     forked, changed = facts["forked"], facts["changed"] or {"files": [], "count": 0}
     names = [file["path"] for file in changed["files"]]
@@ -116,6 +116,7 @@ def _print_facts(facts: Json, tally: Tally) -> None:
         "used": f"{formats.count(tally.steps, 'step')}, {formats.tokens(tally)}, "
         + formats.duration(tally.seconds),
         "attempt": facts["attempts"] > 1 and f"{facts['attempt']} of {facts['attempts']}",
+        "flow": flow and flow["name"] + f", round {flow['round']}" * (flow["round"] > 1),
         "changed": ", ".join(names) + " (applied)" * facts["applied"]
         if names
         else "undone" * facts["undone"],
@@ -130,3 +131,7 @@ def _print_facts(facts: Json, tally: Tally) -> None:
         if value:
             indented = value.replace("\n", "\n" + " " * 11)
             out.line(out.paint(name.ljust(11), "dim") + out.paint(indented))
+        if value and name == "flow":
+            from rx.cli.output.stages import draw_stages
+
+            draw_stages(flow, 11)

@@ -195,8 +195,9 @@ class StopRequested:
     reason: Reason
     summary: str
     source: str
-    verified: bool = False  # these two let a driver pass another run's outcome on
+    verified: bool = False  # these three let a driver pass another run's outcome on
     explicit_done: bool = False
+    retryable: bool = False
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@
 - An event that cannot follow from the state is refused by name.
 """
 
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from rx.core import events as ev
@@ -108,8 +109,8 @@ def fold(state: State, event: ev.Payload) -> State:
         case ev.ContextCompacted() if not (s.asking or s.active or s.queue):
             return _forgive_failure(s)._replace(history=s.history.compact(event))
         case ev.StopRequested():
-            again = event.reason in ("waiting", "interrupted")
-            stop = ev.RunStopped(**ev.data_of(event), retryable=again)
+            again = event.retryable or event.reason in ("waiting", "interrupted")
+            stop = replace(ev.RunStopped(**ev.data_of(event)), retryable=again)
             return s._replace(asking=False, ending=s.ending or stop)
         case ev.RunStopped():
             return s._replace(stopped=event, ending=event)

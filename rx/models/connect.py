@@ -1,6 +1,7 @@
 """The way into the model layer: from a choice to a model that answers."""
 
 import contextlib
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from pathlib import Path
@@ -42,32 +43,39 @@ class Connection(NamedTuple):
 
 
 class _Keeper(contextlib.ExitStack):
-    """Holds one engine: a second would need as much memory again."""
+    """Holds one engine unless told otherwise: a second would need as much memory again."""
 
-    _kept: "tuple[tuple[Path, int | None], Engine] | None" = None
+    def __init__(self) -> None:
+        super().__init__()
+        self.holds_several = False
+        self._kept: dict[tuple[Path, int | None], Engine] = {}
+        self._lock = threading.Lock()
 
     def engine(self, path: Path, window: int | None, say: Say) -> "Engine":
         from rx.models.embedded.engine import Engine
 
-        if not self._kept or self._kept[0] != (path, window) or self._kept[1].failure():
-            self._kept = None
-            self.close()
-            self._kept = (path, window), self.enter_context(Engine(path, window, say))
-        return self._kept[1]
+        with self._lock:
+            if (kept := self._kept.get((path, window))) and not kept.failure():
+                return kept
+            if not self.holds_several:
+                self._kept = {}
+                self.close()
+            self._kept[path, window] = self.enter_context(Engine(path, window, say))
+            return self._kept[path, window]
 
 
 _keeper: ContextVar[_Keeper | None] = ContextVar("keeper", default=None)
 
 
 @contextlib.contextmanager
-def keeping_engine() -> Iterator[None]:
+def keeping_engine(*, several: bool = False) -> Iterator[None]:
     """Within this, the embedded engine and its prompt cache outlive each `open_model`."""
-    with _Keeper() as keeper:
-        token = _keeper.set(keeper)
-        try:
-            yield
-        finally:
-            _keeper.reset(token)
+    with contextlib.ExitStack() as stack:
+        keeper = _keeper.get() or stack.enter_context(_Keeper())
+        stack.callback(_keeper.reset, _keeper.set(keeper))
+        stack.callback(setattr, keeper, "holds_several", keeper.holds_several)
+        keeper.holds_several = several
+        yield
 
 
 def wire_body(request: Request) -> bytes:

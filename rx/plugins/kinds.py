@@ -209,8 +209,21 @@ def memory_backend(function: Callable[[Path], MemoryIndex], /) -> MemoryBackend:
     return MemoryBackend(function, _name_of(function))
 
 
-Plugin = Tool[..., Any] | Gate | Adviser | Subscriber | Transport | Provider | MemoryBackend
-CLASSES = (Tool, Gate, Adviser, Subscriber, Transport, Provider, MemoryBackend)
+@dataclass(frozen=True)
+class Flow:
+    """A flow for `--flow NAME`. `text` is what its TOML file would hold."""
+
+    kind: ClassVar = "flows"
+    name: str
+    text: str
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.name, str) and isinstance(self.text, str)):
+            raise TypeError("rx.Flow takes a name, and the flow's TOML as a str.")
+
+
+Plugin = Tool[..., Any] | Gate | Adviser | Subscriber | Transport | Provider | MemoryBackend | Flow
+CLASSES = (Tool, Gate, Adviser, Subscriber, Transport, Provider, MemoryBackend, Flow)
 
 
 def _name_of(function: object) -> str:

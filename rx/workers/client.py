@@ -143,7 +143,12 @@ class WorkerClient:
                     cancelling = True
             raise AssertionError("messages never end")
 
-        return self._persist(submit)
+        # A stage's own time limit cancels its call, and leaves the goal's worker in use.
+        goals, self._interrupt = self._interrupt, interrupt
+        try:
+            return self._persist(submit)
+        finally:
+            self._interrupt, self._stop_seen_at = goals, self._stop_seen_at if goals.stop else None
 
     def end_processes(self, *, forget: bool = False) -> None:
         def ask(link: Link, place: Json) -> None:

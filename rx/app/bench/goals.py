@@ -23,7 +23,7 @@ from rx.app.options import Options
 from rx.app.prices import total_cost
 from rx.app.record import GoalRecord
 from rx.app.removing import remove_goal
-from rx.app.running import claim_id
+from rx.app.running import chosen_flow, claim_id
 from rx.bench.suite import Goal, Suite
 from rx.core import events as ev
 from rx.core.errors import ModelUnavailable, StoreError, UsageError
@@ -84,7 +84,7 @@ class Series:
         self._options = options._replace(
             **{name: getattr(options, name) or usual for name, usual in LIMITS.items()}
         )._replace(sandbox="workspace", approvals="deny", no_net=self._sandbox["no_net"])
-        self.model = options.model or ""
+        self.model, self._flow = options.model or "", chosen_flow(options, options, config)
 
     def run(self, on_start: Callable[[Goal], None]) -> Iterator[tuple[Score, bool]]:
         """Each score, and whether an earlier command had made it."""
@@ -110,6 +110,7 @@ class Series:
         plan = self._plan
         chosen = {name: value for name, value in self._options._asdict().items() if value}
         terms = goal._replace(tags=(), solution=None), plan.plain, plan.checked, plan.label
+        chosen |= {"flow": self._flow.text} if self._flow else {}
         digest = digest_of(__version__, self.model, chosen, *terms)
         return f"bench-{digest[:8]}-{goal.name}-{number}"
 
@@ -171,7 +172,7 @@ class Series:
         placed = self._sandbox | {"workspace": str(workspace)}
         settings = replace(settings, options=settings.options | placed)
         kind = PlainDriver if self._plan.plain else Driver
-        driver = kind(self._home, run, GoalRecord(), self._config, self._attendant)
+        driver = kind(self._home, run, GoalRecord(), self._config, self._attendant, self._flow)
         return driver.drive(ev.GoalStarted(goal.text, str(workspace)), settings, options, ())
 
     def _cost(self, run: str) -> float | None:

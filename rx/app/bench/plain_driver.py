@@ -50,15 +50,17 @@ class PlainDriver(Driver):
             settings = configure.with_model(settings, connection.spec)
             budget = self._budget(settings)
             stack.enter_context(_watching(lambda: self._urgent_stop((), budget), self._attendant))
-            settings, arrival = self._meet_worker(transport, settings, is_logged=False)
+            settings, arrival = self._meet_worker(
+                transport, settings, lambda same, _: same, is_logged=False
+            )
             settings = replace(settings, system=plain.SYSTEM, tools=plain.TOOLS, remind=False)
-            tools = self._equip(transport, settings.options)
+            site = self._equip(transport, settings.options)
             # The policy is for the machine's safety, and helps no model.
             policy = Policy(approvals="deny", sandboxed=True)
             gate = PolicyGate(policy, Path(settings.options["workspace"]), self._say)
             advisers: list[Adviser] = [Concessions(), *([budget] if budget else [])]
             opening = [first, settings, *(e for e in arrival if not isinstance(e, ev.MessageAdded))]
-            work = Work(self._wiring(first), tools, self._snapshots)
+            work = Work(self._wiring(first), site)
             return work.run(
-                self._state, Ports(model, tools, interrupt, gate, advisers), opening, ()
+                self._state, Ports(model, site.tools, interrupt, gate, advisers), opening, ()
             )

@@ -34,7 +34,7 @@ class ConfigFile(NamedTuple):
 
 def read_config(path: Path) -> ConfigFile:
     """A missing file is an empty one."""
-    data = _read(path)
+    data = read_bytes(path)
     raw = _parse(path, decode_text(data))
     version = raw.pop("version", VERSION)
     if type(version) is not int or version > VERSION:
@@ -104,7 +104,7 @@ def _prices(table: Any) -> dict[str, Price]:
 def save_model(model: str, base_url: str | None) -> Path:
     """Put the choice first in the user's config, which names no model yet, and keep the rest."""
     path = config_file()
-    rest = decode_text(_read(path))
+    rest = decode_text(read_bytes(path))
     chosen, kept = {"model": model, "base_url": base_url, "version": VERSION}, _parse(path, rest)
     new = {key: value for key, value in chosen.items() if value and key not in kept}
     lines = "".join(f"{key} = {orjson.dumps(value).decode()}\n" for key, value in new.items())
@@ -120,11 +120,11 @@ def save_model(model: str, base_url: str | None) -> Path:
     return path
 
 
-def _read(path: Path) -> bytes:
+def read_bytes(path: Path, what: str = "config") -> bytes:
     try:
         # A repository can hold a link to a pipe or a device, where opening alone would wait.
         if not stat.S_ISREG(path.stat().st_mode):
-            raise UsageError(f"{path} is not a regular file, so it is no config. Remove it.")
+            raise UsageError(f"{path} is not a regular file, so it is no {what}. Remove it.")
         with path.open("rb") as file:
             data = file.read(_MAX_BYTES + 1)
     except (FileNotFoundError, NotADirectoryError):
@@ -132,7 +132,7 @@ def _read(path: Path) -> bytes:
     except OSError as error:
         raise UsageError(f"Could not read {path}: {error.strerror}. Mend or remove it.") from error
     if len(data) > _MAX_BYTES:
-        raise UsageError(f"{path} is over 1 MB, so it is no config. Mend or remove it.")
+        raise UsageError(f"{path} is over 1 MB, so it is no {what}. Mend or remove it.")
     return data
 
 

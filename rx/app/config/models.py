@@ -1,7 +1,8 @@
 """Which model, at which address, a name stands for in the config."""
 
-from rx.app.config.layers import AUTO, Config, file_address, full_name, usual_model
+from rx.app.config.layers import AUTO, Config, as_of_today, file_address, full_name, usual_model
 from rx.app.config.listing import Listed
+from rx.core.events import Json
 from rx.models.choice import ModelChoice
 from rx.models.providers import split_model
 
@@ -35,6 +36,15 @@ def look_up(name: str, config: Config, first: ModelChoice) -> Listed:
     if exact or entry.base_url or name == AUTO or (full := full_name(name, config.layers)) == name:
         return entry
     return look_up(full, config, first)
+
+
+def beside(name: str, own: Json, config: Config) -> ModelChoice:
+    """A model that works with the goal's `own`, and may be another one of the same server."""
+    first = usual_model(config.layers)
+    if own.get("base_url") and own["provider"] != "local":
+        prefix = "" if own["provider"] == "compatible" else f"{own['provider']}:"
+        first = ModelChoice(prefix + own["name"], as_of_today(own, config)["base_url"])
+    return choice_of(look_up(name, config, first))
 
 
 def placed(entry: Listed, config: Config, first: ModelChoice) -> Listed:

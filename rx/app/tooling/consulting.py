@@ -3,8 +3,7 @@
 from contextlib import ExitStack
 
 from rx.app.asides import run_aside
-from rx.app.config.layers import usual_model
-from rx.app.config.models import choice_of, look_up
+from rx.app.config.models import beside
 from rx.app.guarding import GuardedModel
 from rx.app.patience import AbandonableModel
 from rx.app.wiring import Wiring
@@ -14,7 +13,6 @@ from rx.core.history import Call
 from rx.core.interrupt import Interrupted
 from rx.core.ports import Model
 from rx.core.runs import ASIDE
-from rx.models.choice import ModelChoice
 from rx.models.connect import open_model
 from rx.workers.spool import unknown
 
@@ -43,10 +41,7 @@ def consult(
 
 
 def _open(name: str, own: ev.Json, stack: ExitStack, wiring: Wiring) -> tuple[Model, ev.Json]:
-    """As a fallback is found: a name alone may be another model of the goal's own server."""
-    is_unnamed = own["provider"] == "compatible"
-    first = ModelChoice(own["name"], own["base_url"]) if is_unnamed else None
-    choice = choice_of(look_up(name, wiring.config, first or usual_model(wiring.config.layers)))
+    choice = beside(name, own, wiring.config)
     with wiring.interrupt.breakable():
         connection = stack.enter_context(open_model(choice, say=wiring.say))
     model = AbandonableModel(GuardedModel(connection.model, wiring.masker), wiring.interrupt)

@@ -6,7 +6,8 @@ from contextlib import suppress
 
 import orjson
 
-from rx.app.attendant import Question
+from rx.app.attendant import APPROVE, Question
+from rx.app.lineage import FLOW
 from rx.cli.output.screen import Screen, Style, masker
 from rx.host.equivalents import git_command
 from rx.host.text import decode_text
@@ -18,7 +19,13 @@ _STYLES: dict[str, Style] = {"+": "green", "-": "red"}
 def show_question(screen: Screen, question: Question) -> None:
     call, review, _ = question
     if question.wants_words:
-        screen.line(screen.paint(f"The model asks: {review.reason}", "yellow"))
+        who = "The flow" if review.gate == FLOW else "The model"
+        screen.line(screen.paint(f"{who} asks: {review.reason}", "yellow"))
+        return
+    if review.tier == APPROVE:
+        screen.line(screen.paint(review.reason, "yellow"))
+        for line in masker().mask(call.args["about"]).splitlines():
+            screen.line(f"  {screen.paint('|', 'dim')} {screen.paint(line)}")
         return
     screen.line(screen.paint(f"{call.name} needs approval. {review.reason}", "yellow"))
     lines, is_diff = _lines(question)

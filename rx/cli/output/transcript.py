@@ -1,12 +1,14 @@
 """A goal as readable text, step by step."""
 
 import codecs
+from typing import TYPE_CHECKING
 
 import orjson
 
 from rx.app.attendant import QUESTION
+from rx.app.lineage import DELEGATE, FLOW_STARTED, RX, SUBMIT, is_sub_run
 from rx.app.record import near_workspace
-from rx.app.timeline import CHANGED, FORKED, RESTORING
+from rx.app.timeline import BRANCH, CHANGED, FORKED, RESTORING
 from rx.cli.output import formats
 from rx.cli.output.activity import Activity
 from rx.cli.output.answer import SummaryReader
@@ -21,6 +23,10 @@ from rx.core.state import DONE
 from rx.host import exhibits
 from rx.host.masking import MaskedStream
 
+if TYPE_CHECKING:
+    from rx.cli.output.stages import StageLines
+
+_NOTES = ("kernel", "stuck", exhibits.SOURCE)  # the messages that a stage has to itself
 _OUTPUT_LINES, _DIFF_LINES, _COMMAND_LINES, _LINE_CHARS = 5, 24, 6, 200
 _SYMBOLS = {"call": "●", "ok": "✓", "bad": "✗", "paused": "■", "bar": "│", "dot": " · "}
 _PLAIN = {"call": "*", "ok": "", "bad": "", "paused": "", "bar": "|", "dot": ", "}
@@ -36,8 +42,9 @@ class Transcript(View):
         self._full, self._live = full, live
         self._marks = _SYMBOLS if out.has_symbols else _PLAIN
         self._activity = Activity(out)
-        self._calls: dict[str, ev.ToolRequested] = {}
-        self._model = self._text = ""
+        self._stages: StageLines | None = None
+        self._unshown = [DONE]  # the calls that end a run. What they say is shown with that end
+        self._model = self._text = self._seen = ""
         self._masking = MaskedStream(masker())
         self._decoder = codecs.getincrementaldecoder("utf-8")("replace")
         self._streamed = self._introduced = False
@@ -53,14 +60,16 @@ class Transcript(View):
             self._working = event.run
         elif event.type in (CHANGED, RESTORING):
             self._changed = event.data if event.type == CHANGED else None
-        elif event.type == ev.ToolFinished.type:
-            self._calls.pop(event.data["call"], None)
-        elif event.type == ev.ToolRequested.type:
-            data = event.data
-            self._calls[data["call"]] = ev.ToolRequested(data["call"], data["name"], data["args"])
+        elif self._stages:
+            self._stages.recall(event)
+        elif event.type == FLOW_STARTED:
+            from rx.cli.output.stages import StageLines
+
+            self._stages, self._unshown = StageLines(full=self._full), [DONE, SUBMIT]
 
     def delta(self, kind: DeltaKind, text: str) -> None:
-        if kind == "call" and self._is_a_question:  # in envelope mode, its answer comes as `done`
+        # In envelope mode, a question's answer comes as `done`.
+        if kind == "call" and self._is_a_question and not self._stages:
             answer = self._summary.feed(text)
             kind, text = ("text", answer) if self._summary.text else (kind, text)
         if kind != "text":
@@ -69,17 +78,16 @@ class Transcript(View):
                 out.end_line()
             self._activity.add(_ACTIVITIES[kind], text)
         elif text := text if self._streamed else text.lstrip():
-            self._streamed = True
+            self._streamed, self._seen = True, self._seen + text
             self._stream(self._masking.feed(text.encode("utf-8", "replace")))
 
     @property
     def _is_a_question(self) -> bool:
         return bool(self._settings.get("kind", "goal") != "goal")
 
-    @property
-    def _was_asked(self) -> bool:
+    def _was_asked(self, call: str) -> bool:
         """The result then holds the user's answer."""
-        return self._latest[ev.CallReviewed.type].data.get("tier") == QUESTION
+        return call in self._asked and self._asked[call].data.get("tier") == QUESTION
 
     def _stream(self, data: bytes) -> None:
         if data:
@@ -107,12 +115,24 @@ class Transcript(View):
         match event.payload:
             case ev.Other(kind, data):
                 self._show_other(kind, data)
+                if self._stages:
+                    self._stages.show(event)
             case ev.ModelRequested() if is_aside(event.run):
                 is_summary = event.run.startswith(f"{ASIDE}summary")
                 self._await("summarising older steps" if is_summary else "asking another model")
             case ev.RunStopped() as stop if event.run == ev.MAIN:
                 self._show_stop(stop)
-            case _ if event.run != self._working:
+            case ev.RunStopped("done", summary, source="kernel") if (
+                self._stages and self._stages.has_a_model(event.run)
+            ):
+                self._show_stage_result(event.run, summary)
+            case ev.RunConfigured() as settings if is_sub_run(event.run):
+                self._show_stage_model(settings.model)
+            case ev.GoalResumed() if is_sub_run(event.run):
+                pass
+            case ev.MessageAdded(source=source) if is_sub_run(event.run) and source not in _NOTES:
+                pass  # the goal's own were shown, and so were the artifacts and the rejections
+            case _ if event.run != self._working and not is_sub_run(event.run):
                 pass  # an aside, or the opening of an attempt, which repeats what was shown
             case ev.GoalResumed():
                 self._show_resume()
@@ -121,23 +141,43 @@ class Transcript(View):
             case ev.MessageAdded() as message:
                 self._show_message(message)
             case ev.ModelRequested():
-                self._streamed, self._summary = False, SummaryReader()
+                self._streamed, self._summary, self._seen = False, SummaryReader(), ""
                 self._await("waiting for the model")
             case ev.ModelReplied() as reply:
+                if reply.text.strip():
+                    self._turn_to(event.run)
                 self._show_reply(reply)
             case ev.ModelFailed(error=error, retry_in_s=None) if not self._live:
                 out.line(out.paint(error, "red"))
-            case ev.ToolRequested() as call if call.name != DONE:
+            case ev.ToolRequested() as call if call.name not in self._unshown:
+                self._turn_to(event.run)
                 self._show_call(call)
             case ev.ToolFinished() as result if request:
+                if request.name not in self._unshown and self._turn_to(event.run):
+                    self._show_call(request)
                 self._show_result(request, result)
             case ev.CallReviewed(verdict="allow") if request and request.name != DONE:
                 self._await("running")
-            case ev.ApprovalAnswered(approved=True, lifts_sandbox=lifted) if not self._was_asked:
+            case ev.ApprovalAnswered(asked, True, lifts_sandbox=lifted) if not self._was_asked(
+                asked
+            ):
                 out.line(out.paint(f"  approved{', outside the sandbox' * lifted}", "yellow"))
                 self._await("running")
             case ev.ContextCompacted():
                 out.line(out.paint("Older steps were shortened to fit the window.", "dim"))
+
+    def _turn_to(self, run: str) -> bool:
+        return bool(self._stages and self._stages.turn_to(run))
+
+    def _show_stage_result(self, run: str, summary: str) -> None:
+        if summary not in self._said and not run.endswith(f".{DELEGATE}"):
+            self._turn_to(run)
+            self._said = [summary]
+            out.line(out.paint(summary))
+
+    def _show_stage_model(self, spec: ev.Json) -> None:
+        if spec["provider"] != RX and model_name(spec) not in self._model:
+            out.line(out.paint(model_name(spec), "dim"))
 
     def _show_other(self, kind: str, data: ev.Json) -> None:
         if kind == ATTEMPT_STARTED:
@@ -145,8 +185,8 @@ class Transcript(View):
             out.line(out.paint(f"Attempt {data['number'] - 1} failed: {data['failure']}", "red"))
             out.line(out.paint(f"Attempt {data['number']}", "bold"))
         elif kind == RESTORING:
-            who = "rx" if data["why"] in ("attempt", "rollback") else f"`rx {data['why']}`"
-            verb = "changed" if data["why"] == "apply" else "reverted"
+            who = "rx" if data["why"] in ("attempt", "rollback", BRANCH) else f"`rx {data['why']}`"
+            verb = "changed" if data["why"] in ("apply", BRANCH) else "reverted"
             out.line(out.paint(f"{who} {verb} {formats.count(data['count'], 'file')}.", "dim"))
         elif kind == FORKED:
             out.line(out.paint(f"Forked from {data['parent']} after step {data['step']}.", "dim"))
@@ -164,17 +204,18 @@ class Transcript(View):
     def _show_resume(self) -> None:
         out.line(out.paint(f"Resumed after {formats.count(self.tally.steps, 'step')}.", "dim"))
         for call in self._calls.values():
-            if call.name != DONE:
+            if call.name not in self._unshown:
                 self._show_call(call)
 
     def _show_settings(self, settings: ev.RunConfigured) -> None:
-        parts = [model_name(settings.model)]
+        parts = [model_name(settings.model)] * (settings.model.get("provider") != RX)
         if settings.model.get("tool_mode") == "envelope":
             parts.append("envelope mode")
         near = near_workspace(settings.options)
         parts.append(formats.short_path(near) if near else settings.options.get("worker", ""))
-        if profile := settings.options.get("profile"):
-            parts.append(f"profile {profile}")
+        parts += [
+            f"{n} {settings.options[n]}" for n in ("profile", "flow") if n in settings.options
+        ]
         if (sandbox := settings.options.get("sandbox", "workspace")) != "workspace":
             parts.append(f"sandbox {sandbox}")
         parts += settings.options.get("instructions", [])
@@ -210,6 +251,9 @@ class Transcript(View):
             self._said = [*self._said[-1:], text]
             if not self._streamed:
                 out.line(out.paint(text))
+            elif self._stages and (thought := text.removeprefix(self._seen.strip()).strip()):
+                out.end_line()  # it came as an argument, and so was not streamed
+                out.line(out.paint(thought))
         out.end_line()
 
     def _show_call(self, call: ev.ToolRequested) -> None:
@@ -227,7 +271,7 @@ class Transcript(View):
         self._await("running")
 
     def _show_result(self, call: ev.ToolRequested, result: ev.ToolFinished) -> None:
-        if call.name == DONE:
+        if call.name in self._unshown:
             if result.status != "ok" and not result.output.startswith(CHECK_FAILED):
                 out.line(out.paint(f"rx: {result.output}", "yellow"))
             return

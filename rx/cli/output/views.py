@@ -4,6 +4,7 @@ import math
 import re
 
 from rx.app.attendant import Question
+from rx.app.lineage import is_working_run
 from rx.app.options import flag_of
 from rx.app.record import near_workspace
 from rx.app.tally import Tally
@@ -26,18 +27,32 @@ class View:
         self.goal = ""
         self.doubt = ""  # about the check that has passed
         self._settings: ev.Json = {}
-        self._latest: dict[str, ev.Event] = {}
+        self._calls: dict[str, ev.ToolRequested] = {}  # those that have no result yet
+        self._asked: dict[str, ev.Event] = {}  # of those, the reviews that wanted a person
+        self._answered: set[str] = set()
+        self._workspaces: dict[str, str | None] = {}  # by run
 
     def recall(self, event: ev.Event) -> None:
         self.goal = event.goal
         self.tally.add(event)
         if is_aside(event.run):
             return
-        if event.type == ev.RunConfigured.type:
-            self._settings = {**event.data.get("options", {}), "max_steps": event.data["max_steps"]}
-        elif event.type in (CHECK_TOUCHED, ev.GoalResumed.type):
-            self.doubt = event.data.get("warning", "")
-        self._latest[event.type] = event
+        kind, data = event.type, event.data
+        if kind == ev.RunConfigured.type:
+            self._workspaces[event.run] = near_workspace(data.get("options", {}))
+            if is_working_run(event.run):
+                self._settings = {**data.get("options", {}), "max_steps": data["max_steps"]}
+        elif kind in (CHECK_TOUCHED, ev.GoalResumed.type):
+            self.doubt = data.get("warning", "")
+        elif kind == ev.ToolRequested.type:
+            self._calls[data["call"]] = ev.ToolRequested(data["call"], data["name"], data["args"])
+        elif kind == ev.CallReviewed.type and data["verdict"] == "ask":
+            self._asked[data["call"]] = event
+        elif kind == ev.ApprovalAnswered.type:
+            self._answered.add(data["call"])
+        elif kind == ev.ToolFinished.type:
+            self._calls.pop(data["call"], None)
+            self._asked.pop(data["call"], None)
 
     def show(self, event: ev.Event) -> None:
         self.recall(event)
@@ -74,12 +89,12 @@ class View:
     def _show_waiting_call(self) -> None:
         from rx.cli.output.question import show_question
 
-        request = self._latest[ev.ToolRequested.type].data
-        review = self._latest[ev.CallReviewed.type].payload
-        assert isinstance(review, ev.CallReviewed)
-        call = Call(request["call"], request["name"], request["args"])
-        show_question(err, question := Question(call, review, near_workspace(self._settings)))
-        err.line(err.paint(formats.ways_to_answer(self.goal, question)))
+        for call_id in sorted(self._asked.keys() - self._answered):
+            request, event = self._calls[call_id], self._asked[call_id]
+            review, call = event.payload, Call(call_id, request.name, request.args)
+            assert isinstance(review, ev.CallReviewed)
+            show_question(err, question := Question(call, review, self._workspaces[event.run]))
+            err.line(err.paint(formats.ways_to_answer(self.goal, question)))
 
     def _higher_limit(self, stop: ev.RunStopped) -> str:
         name = stop.source if stop.source in self._settings else "max_steps"

@@ -34,6 +34,7 @@ OPTIONAL = (
     Optional("think", "read"),
     Optional("llm", "read", "runner"),
     Optional("ask_user", "read", "runner"),
+    Optional("delegate", "read", "runner"),  # each of the child's own calls is judged
     Optional("recall", "read", "runner", timeout_s=120),
     Optional("remember", "write", "runner", timeout_s=120),
 )

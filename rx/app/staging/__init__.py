@@ -1,0 +1,1 @@
+"""Reads flows, and runs them: a run for each stage, over the goal's one log."""

@@ -1,0 +1,1 @@
+"""Flows: declared graphs of stages. Nothing here runs one; `rx.app.staging` does."""

@@ -1,0 +1,1 @@
+"""The `delegate` tool has no settings. The runner carries it out, as a run of the goal."""
