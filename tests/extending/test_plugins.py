@@ -63,6 +63,8 @@ def test_the_example_pack_installs_and_each_of_its_plugins_works(rx, server, sit
     (contract,) = rx.json("tools", "count_words")
     assert contract["parameters"]["properties"]["top"]["description"] == "How many to list"
 
+    assert rx.json("flow", "check", "reviewed")[0]["stages"] == ["work", "review"]
+
     # It stands in for podman: `exec -i --workdir DIR -- CONTAINER rx worker`.
     (far := tmp_path / "far").mkdir()
     (far / "text").write_text("a b a")

@@ -27,6 +27,11 @@ def test_each_built_in_flow_passes_the_checks_as_a_users_own_file(rx, flow):
     assert 's_verifier -->|"verdict.ok"| done((done))' in graph
 
 
+def test_the_manuals_example_is_sound(pytestconfig):
+    text = (pytestconfig.rootpath / "docs/flows.md").read_text().split("```toml")[1]
+    assert read_flow("example", text.partition("```")[0], "example").start == "survey"
+
+
 def test_flows_come_from_the_users_folder_and_from_plugins(rx, plug):
     plug(f"hi = rx.Flow('hi', {HELLO!r})\nbad = rx.Flow('bad', 'stages = 1')", 'flow = "hi"')
     (folder := rx.home / "flows").mkdir()

@@ -80,15 +80,29 @@ def record_snapshots(rx, server):
     rx("gc", expect=0)
 
 
+def record_flows(rx, server):
+    server.respond = lambda request: done() if request.get("seed") else done("No.", success=False)
+    rx("try twice", "--id", "ranked", "--flow", "best-of", "--attempts", 2, expect=0)
+    server.script(
+        call("submit", tasks=[]),
+        call("submit", tasks=["First.", "Second."]),
+        done("Did the first."),
+        call("exec", command="echo approved"),
+    )
+    rx("do two things", "--id", "planned", "--flow", "plan", "--approvals", "all", expect=5)
+    rx("approve", "planned", expect=0)
+
+
 def main(version):
-    """`vN` records goals in every state, and `vN-snapshots` one with attempts and an undo."""
+    """`vN` records goals in every state, `vN-snapshots` attempts and an undo, `vN-flows` flows."""
+    recorders = {"": record, "snapshots": record_snapshots, "flows": record_flows}
     target = Path(__file__).with_name(version)
     with tempfile.TemporaryDirectory(prefix="rx-golden-") as folder, ScriptedServer() as server:
         home, workspace = Path(folder, "home"), Path(folder, "work")
         home.mkdir(), workspace.mkdir()
         (home / "config.toml").write_text('model = "scripted"\nversion = 1\nmax_steps = 40\n')
         with Rx(home, workspace, server.url) as rx:
-            (record_snapshots if version.endswith("-snapshots") else record)(rx, server)
+            recorders[version.partition("-")[2]](rx, server)
         target.mkdir()
         for path in (path for pattern in KEPT for path in home.glob(pattern)):
             copy = target / path.relative_to(home)

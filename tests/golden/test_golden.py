@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.server import done
+from tests.support.server import call, done
 
 GOALS = ["crashed", "interrupted", "waiting", "limit", "failed", "done"]
 
@@ -57,3 +57,15 @@ def test_snapshots_still_give_their_files(rx, tmp_path, version):
     rx("undo", "changed", "-C", folder, expect=0)
     assert len(list(folder.iterdir())) == 62
     assert (folder / "long.bin").read_bytes() == bytes(2**20 + 1)
+
+
+@pytest.mark.parametrize("version", ["v1-flows"])
+def test_a_flow_is_still_walked_the_same_way(rx, server, version):
+    shutil.copytree(Path(__file__).with_name(version), rx.home)
+    rx("replay", "ranked", expect=0)
+    assert "branch 2 won" in rx("show", "ranked", expect=0).stdout
+    server.script(done("Did the second."), call("submit", ok=True, reason="Both are done."))
+    here = ["-C", rx.workspace, "--base-url", server.url]
+    result = rx("resume", "planned", *here, "-q", expect=0).stdout
+    assert result == "- Did the first.\n- Did the second.\n"
+    rx("replay", "planned", expect=0)

@@ -90,3 +90,19 @@ def trigrams(folder: Path) -> rx.MemoryIndex:
 
 
 jan = rx.Provider("jan", base_url="http://127.0.0.1:1337/v1", key_env="JAN_API_KEY")
+
+
+reviewed = rx.Flow(
+    "reviewed",
+    """
+    description = "The usual loop, whose result a second model has to accept."
+
+    [stages.work]
+    check = true
+    validate = [{ stage = "review" }]
+
+    [stages.review]
+    role = "verifier"
+    instructions = "Read the changed files, and reject a change that has no test."
+    """,
+)
