@@ -1,12 +1,12 @@
 """Walks a flow until its goal stops. `main` only holds the user's words, and the outcome."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 from rx.app.attempts import SOURCE as ATTEMPTS
 from rx.app.lineage import FLOW, FLOW_STARTED
 from rx.app.nesting.running import outcome_of, passed_on
-from rx.app.staging.branches import Reach, seed_for
+from rx.app.staging.branches import seed_for
 from rx.app.staging.crew import GoalCrew
 from rx.app.staging.jobs import Jobs
 from rx.app.working import may_try_again, mend_files, needs_mending
@@ -30,8 +30,8 @@ def round_of(flow: Flow, number: int, *, check_first: bool = False) -> ev.Other:
 
 
 class Rounds:
-    def __init__(self, jobs: Jobs, goal_folder: Path, reach: Reach) -> None:
-        self._jobs, self._goal_folder, self._reach = jobs, goal_folder, reach
+    def __init__(self, jobs: Jobs, crew_for: Callable[[Jobs], GoalCrew]) -> None:
+        self._jobs, self._crew_for = jobs, crew_for
         self._flow, self._progress, self._outfit, _, self._site, self._settings, _ = jobs
         self._journal, self._wiring = jobs.outfit.journal, jobs.outfit.wiring
 
@@ -48,7 +48,7 @@ class Rounds:
     def _walk(self) -> ev.RunStopped:
         started, attempt = self._progress.started, self._site.timeline.attempt
         jobs = self._jobs._replace(seed=seed_for(self._settings, attempt) if attempt > 1 else None)
-        crew, interrupt = GoalCrew(jobs, self._goal_folder, self._reach), self._wiring.interrupt
+        crew, interrupt = self._crew_for(jobs), self._wiring.interrupt
         walk = Walk(
             self._flow, Ledger(self._progress.entries, self._journal.defer), crew, started["round"]
         )

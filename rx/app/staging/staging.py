@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import reduce
+from functools import partial, reduce
 from pathlib import Path
 
 from rx.app.modelling import Models
@@ -12,6 +12,7 @@ from rx.app.outfitting import Outfit, Site
 from rx.app.staging.branches import Reach
 from rx.app.staging.briefing import FLOWS_OWN
 from rx.app.staging.casting import open_cast
+from rx.app.staging.crew import GoalCrew
 from rx.app.staging.jobs import Jobs
 from rx.app.staging.reading import logged_flow
 from rx.app.staging.rounds import Rounds, round_of
@@ -74,4 +75,4 @@ class Staging:
         progress = outfit.wiring.record.flow
         assert progress
         jobs = Jobs(self._flow, progress, outfit, self._cast, site, settings)
-        return Rounds(jobs, self._goal_folder, reach).run()
+        return Rounds(jobs, partial(GoalCrew, goal_folder=self._goal_folder, reach=reach)).run()
