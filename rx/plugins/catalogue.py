@@ -52,6 +52,11 @@ class Plugins:
         for file in files:
             if file.fault and not file.may_be_a_gate:
                 self.say(f"{file.fault} It is skipped.")
+            elif not (file.fault or file.holds):
+                self.say(
+                    f"The plugin {file.origin['path']} adds nothing. "
+                    "Mark its functions with @rx.tool, @rx.gate or the like."
+                )
         return files
 
     @cached_property

@@ -124,11 +124,15 @@ def test_a_hook_can_name_every_documented_event():
 @pytest.mark.parametrize(
     ("config", "words"),
     [
-        ('[[hooks]]\nrun = "x"', 'on = "EVENT" or before = "TOOL"'),
+        ('[[hooks]]\nrun = "x"', 'number 1 needs run = "COMMAND", and either on ='),
         ('[[hooks]]\nrun = "x"\nbefor = "exec"', "Did you mean `before`?"),
         ('[[hooks]]\nrun = "x"\non = "tool.finishd"', "The nearest is `tool.finished`"),
         ('tools = ["search"]', 'write tool = ["NAME"]'),
         ('[tools.think]\ntier = "low"', "`tier` must be read, write or risky"),
+        ('[tools.llm]\ntimeout = "9s"', "`timeout` has no effect"),
+        ('[tools.ask_user]\ntimeout = "9s"', "`timeout` has no effect"),
+        ('[tool.python]\ntier = "risky"', "Write [tools.NAME]"),
+        ('[mcpServers.time]\ncommand = "uvx"', "Write [mcp.NAME]"),
         ("[profiles.a]\nmax_steps = 0", "`profiles` of 'a': `max_steps` must be a whole number"),
         ('profile = "reveiw"', "Unknown profile: reveiw\nChoose one of review, research"),
     ],
@@ -136,3 +140,13 @@ def test_a_hook_can_name_every_documented_event():
 def test_a_wrong_table_is_explained(rx, configure, config, words):
     configure(config)
     assert words in rx("go on", expect=2).stderr
+
+
+def test_the_settings_of_no_tool_are_named(rx, server, plug):
+    tables = "".join(f'[tools.{name}]\ntier = "risky"\n' for name in ("pyton", "think", "mine"))
+    plug('@rx.tool\ndef mine() -> None: "Do nothing."', tables)
+    server.script(done())
+    for result in (rx("tools", expect=0), rx("go on", "--tool", "python", expect=0)):
+        assert result.stderr.count("Ignoring") == 1
+        assert "[tools.pyton] in the config" in result.stderr
+        assert "Did you mean python?" in result.stderr

@@ -208,6 +208,7 @@ def test_a_goal_outlives_its_tool(rx, server, plug, configure):
     rx("replay", "g", expect=0)
     said = rx("resume", "g", "--max-steps", 9, expect=0).stderr
     assert "The tool t is no longer available, so the goal goes on without it." in said
+    assert "then resume with --tool t." in said
     plug("t = rx.tool(name='t')(lambda: 'again')")
     rx("resume", "g", "once more", "--tool", "t", expect=0)
     assert [r[2][:22] for r in rx.results() if r[0] == "t"] == [
@@ -233,3 +234,9 @@ def test_a_workspace_can_neither_name_nor_plant_a_plugin(rx, server, workspace):
     (workspace / "rx.toml").write_text('plugins = ["pack.py"]')
     assert "only your own config" in rx("go on", expect=2).stderr
     assert not (workspace / "ran").exists()
+
+
+def test_a_file_whose_decorator_was_forgotten_is_named(rx, server, plug):
+    plug("def refuse(call): return rx.Deny('No.')")
+    server.script(done())
+    assert "mine.py adds nothing. Mark its functions" in rx("go on", expect=0).stderr

@@ -124,3 +124,12 @@ def test_a_companys_authority_is_trusted_once_named(rx, configure, tmp_path):
         assert "certificate verify failed" in rx("tools", "h", expect=2).stderr
         trusting = {"CURL_CA_BUNDLE": tmp_path / "cert.pem"}
         assert "h__echo" in rx("tools", "h", env=trusting, expect=0).stdout
+
+
+def test_settings_that_reach_none_of_a_servers_tools_are_named(rx, configure, unruly):
+    tables = (f'[tools.{name}]\ntier = "risky"\n' for name in ("u", "u__ecko", "u__echo"))
+    configure("".join(tables), u=unruly())
+    (listed,) = rx("tools", expect=0).stderr.splitlines()
+    assert "Put a server's keys in [mcp.u]" in listed
+    (started,) = rx("tools", "u", expect=0).stderr.splitlines()
+    assert "Did you mean u__echo? `rx tools u` lists them" in started

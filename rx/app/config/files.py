@@ -23,6 +23,8 @@ _TABLES = {"models": "listing", "route": "listing", "providers": "providers", "m
 _TABLES |= {"hooks": "hooks", "profiles": "profiles", "tools": "tools"}
 _OTHER_KEYS = ("notify", "plugins", "prices", "version", *_TABLES)
 KEYS = [*(name for name in OPTIONS if name != "workspace"), *_OTHER_KEYS]
+# An option that is one letter from a table, and what other programs call `mcp`.
+_MISNAMED = {"tool": "tools", "profile": "profiles", "mcpServers": "mcp", "mcp_servers": "mcp"}
 _MAX_BYTES = 2**20
 
 
@@ -58,6 +60,8 @@ def read_config(path: Path) -> ConfigFile:
 def _value(path: Path, key: str, value: Any) -> Any:
     if key in ("workspace", "id"):
         raise UsageError(f"{path}: `{key}` differs from goal to goal. Use {flag_of(key)}.")
+    if isinstance(value, dict) and key in _MISNAMED:
+        raise UsageError(f"{path}: there is no table [{key}]. Write [{_MISNAMED[key]}.NAME].")
     if key not in KEYS:
         if isinstance(value, dict) and (inner := next((k for k in value if k in KEYS), None)):
             raise UsageError(f"{path}: `{inner}` must stand at the top, not under [{key}].")

@@ -29,7 +29,9 @@ def read_hooks(value: Any) -> tuple[Hook, ...]:
         except ValueError as error:
             raise ValueError(f"number {number}: {error}") from error
         if "run" not in keys or bool(keys.get("on")) == bool(keys.get("before")):
-            raise ValueError(_FORM)
+            raise ValueError(
+                f'number {number} needs run = "COMMAND", and either on = "EVENT" or before = "TOOL"'
+            )
         hooks.append(Hook(**keys))
     return tuple(hooks)
 

@@ -9,6 +9,7 @@ from rx.tools.optional import OPTIONAL
 from rx.tools.registry import DEFAULT_TIERS
 
 _FORM = 'takes a table of settings a tool: [tools.NAME]. To offer tools, write tool = ["NAME"]'
+_UNTIMED = {"llm": "waits as long as any request to a model", "ask_user": "waits for a person"}
 
 
 def read_tier(value: Any) -> str:
@@ -24,6 +25,8 @@ def read_tools(value: Any) -> dict[str, Json]:
 def _settings(name: str, table: dict[str, Any]) -> Json:
     if name in DEFAULT_TIERS:
         raise ValueError("a default tool has no settings. Remove the table")
+    if "timeout" in table and name in _UNTIMED:
+        raise ValueError(f"`timeout` has no effect, as this tool {_UNTIMED[name]}. Remove it")
     readers = {"tier": read_tier, "timeout": time_limit}
     own = {key: value for key, value in table.items() if key not in readers}
     optional = next((tool for tool in OPTIONAL if tool.name == name), None)

@@ -5,7 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rx.app.config.layers import Config
-from rx.app.tooling.offers import SEPARATOR, SERVER, Offer, find_offer, tool_registry
+from rx.app.tooling.offers import (
+    SEPARATOR,
+    SERVER,
+    Offer,
+    find_offer,
+    report_stray_tables,
+    tool_registry,
+)
 from rx.core.errors import UsageError
 from rx.core.events import Json
 from rx.host.registry import BrokenPlugin
@@ -33,6 +40,7 @@ def list_tools(config: Config) -> list[ListedTool]:
     for file in config.plugins.files:
         if file.fault and file.may_be_a_gate:
             config.plugins.say(f"{file.fault} It may hold a gate, so no goal runs until it loads.")
+    report_stray_tables(config)
     return listed
 
 

@@ -46,20 +46,40 @@ def tool_registry(config: Config) -> Registry[Offer]:
 def find_offer(registry: Registry[Offer], name: str) -> Offer:
     """One that is ready to be offered, or else a `UsageError`."""
     if name not in registry:
-        from difflib import get_close_matches
-
         server = name.partition(SEPARATOR)[0]
         if server in registry and registry.get(server).facts["type"] == SERVER:
             raise UsageError(
                 f"{name} comes with its MCP server, so ask for {server}.\n"
                 f'To offer only some of its tools, set tools = ["NAME"] in [mcp.{server}].'
             )
-        near = get_close_matches(name, [entry.name for entry in registry.entries()], 1)
-        hint = f"Did you mean {near[0]}? " if near else ""
+        hint = _nearest(name, [entry.name for entry in registry.entries()])
         raise UsageError(f"Unknown tool: {name}\n{hint}`rx tools` lists them all.")
     offer = registry.get(name)
     # What a server needs is looked for by the worker, which may be on another machine.
     return offer if offer.facts["type"] == SERVER else ready(offer)
+
+
+def _nearest(name: str, names: Sequence[str]) -> str:
+    from difflib import get_close_matches
+
+    return "".join(f"Did you mean {near}? " for near in get_close_matches(name, names, 1))
+
+
+def report_stray_tables(config: Config, known: Sequence[str] = ()) -> None:
+    """Only a warning: a table may be for a function that another program gives to `rx.run`."""
+    for name in config.tables("tools"):
+        if name not in config.tables("mcp"):
+            if name not in (names := tool_names(name, known, config)):
+                report_stray_table(name, names, "rx tools", config)
+        elif tool_registry(config).get(name).facts["type"] == SERVER:  # a built-in name wins
+            config.plugins.say(f"Ignoring [tools.{name}]. Put a server's keys in [mcp.{name}].")
+
+
+def report_stray_table(name: str, names: Sequence[str], command: str, config: Config) -> None:
+    config.plugins.say(
+        f"Ignoring [tools.{name}] in the config, as there is no such tool. "
+        f"{_nearest(name, names)}`{command}` lists them."
+    )
 
 
 def tool_names(pattern: str, known: Sequence[str], config: Config) -> list[str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rx.app.config.layers import Config, with_config
 from rx.app.options import Options
-from rx.app.tooling.offers import MCP, SEPARATOR, SERVER, Offer, as_configured
+from rx.app.tooling.offers import MCP, SEPARATOR, SERVER, Offer, as_configured, report_stray_table
 from rx.core.errors import UsageError
 from rx.core.events import Json, ToolSpec
 from rx.tools.mcp.contracts import names_for, spec_of, tier_of
@@ -81,6 +81,9 @@ def _offers(
     shared |= {"timeout_s": table.get("timeout") or TIMEOUT_S}
     shared |= {"confined": table.get("sandbox", False)}
     settings, offers = config.tables("tools"), []
+    for key in settings:
+        if key.startswith(f"{name}{SEPARATOR}") and key not in names.values():
+            report_stray_table(key, list(names.values()), f"rx tools {name}", config)
     for own, tool in tools.items():
         if own in chosen:
             facts = shared | {"tier": table.get("tier") or tier_of(tool)}

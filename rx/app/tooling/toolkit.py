@@ -14,6 +14,7 @@ from rx.app.tooling.offers import (
     find_offer,
     function_offer,
     ready,
+    report_stray_tables,
     tool_registry,
 )
 from rx.core.errors import UsageError
@@ -52,6 +53,7 @@ class Toolkit:
         registry, recorded = tool_registry(self._config), settings.options.get("tools", {})
         is_question = settings.options.get("kind", "goal") != "goal"
         offered = [tool["name"] for tool in settings.tools if tool["name"] in recorded]
+        report_stray_tables(self._config, [*recorded, *self.functions])
         offers: list[Offer] = []
         for name in dict.fromkeys(
             [
@@ -66,6 +68,10 @@ class Toolkit:
                 elif name not in self._asked and recorded.get(name, {}).get("type") == FUNCTION:
                     raise UsageError(
                         "It is a Python function, which only `rx.resume` can be given."
+                    )
+                elif name not in self._asked and name not in registry:
+                    raise UsageError(
+                        f"Restore its plugin or server, then resume with --tool {name}."
                     )
                 else:
                     offer = find_offer(registry, name)
