@@ -78,7 +78,7 @@ def oldest_glibc(folder: Path) -> str | None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/build", description=__doc__)
-    parser.add_argument("--slim", action="store_true", help="leave out the embedded engine")
+    parser.add_argument("--slim", action="store_true", help="leave out every extra")
     parser.add_argument("--output", type=Path, default=ROOT / "dist/rx", help="default: dist/rx")
     options = parser.parse_args()
     output = options.output.absolute()

@@ -1,5 +1,6 @@
 """`rx mcp`."""
 
+import sys
 from typing import Any
 
 import click
@@ -38,10 +39,10 @@ def mcp(client_checks: bool, **flags: Any) -> None:
     except ImportError as error:
         if (error.name or "").partition(".")[0] not in ("mcp", "mcp_types", "anyio"):
             raise
-        raise UsageError(
-            "`rx mcp` needs the package mcp, version 2.4 or later. "
-            "Install it, in rx's source folder, with: pip install '.[mcp]'"
-        ) from error
+        how = "Install it, in rx's source folder, with: pip install '.[mcp]'"
+        if getattr(sys, "frozen", False):
+            how = "This is the slim rx, which leaves it out. Install the full executable."
+        raise UsageError(f"`rx mcp` needs the package mcp, version 2.4 or later. {how}") from error
     from rx.app.serving.service import Service
 
     serve(Service(rights, say))

@@ -42,7 +42,7 @@ def needs_of(reach: Json) -> list[str]:
 
 def _missing_package() -> str:
     if getattr(sys, "frozen", False):
-        return "the package `mcp`, which this build of rx leaves out. Use the full build"
+        return "the full executable, as the slim one leaves out the package `mcp`"
     return "the extra `mcp` (in rx's source folder: pip install '.[mcp]')"
 
 

@@ -30,8 +30,9 @@ def needs(settings: Json) -> list[str]:
     if "searxng" in settings or find_spec("ddgs"):
         return []
     setting = 'a SearXNG server in the config ([tools.web_search] searxng = "URL")'
-    is_executable = getattr(sys, "frozen", False)
-    return [setting if is_executable else f"the extra `web` (pip install '.[web]'), or {setting}"]
+    if getattr(sys, "frozen", False):
+        return [f"the full executable, as the slim one leaves out `ddgs`, or {setting}"]
+    return [f"the extra `web` (pip install '.[web]'), or {setting}"]
 
 
 def run(context: "Context", args: Json) -> Result:
