@@ -11,6 +11,7 @@ from benchmarks.bench import (
     guards,
     hardware,
     peers,
+    plugins,
     pool,
     snapshots,
     start,
@@ -25,6 +26,7 @@ from tests.support.command import RX
 SECTIONS = {
     "peers": peers,
     "start": start,
+    "plugins": plugins,
     "store": store,
     "workers": workers,
     "guards": guards,

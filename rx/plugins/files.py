@@ -13,7 +13,6 @@ from rx.core.events import Json
 from rx.host.paths import make_private_dir, state_dir
 from rx.host.registry import BrokenPlugin
 from rx.host.text import decode_text
-from rx.plugins.loading import plugins_in
 
 VERSION = 1
 _MAX_BYTES = 4 * 2**20
@@ -32,6 +31,8 @@ def read_plugin_file(path: str) -> PluginFile:
         text = _read(path)
         digest = hashlib.sha256(text.encode()).hexdigest()
         if known.get("sha256") != digest:
+            from rx.plugins.loading import plugins_in  # here, as it costs a launch 3%
+
             holds = [(plugin.kind, plugin.name) for plugin in plugins_in(path, text)]
             known = {"v": VERSION, "path": path, "sha256": digest, "holds": holds}
             _remember(path, known)
