@@ -14,13 +14,18 @@ if TYPE_CHECKING:
         CallResult,
         Deny,
         Flow,
+        Outcome,
         Provider,
+        Route,
         Step,
         Stop,
+        Task,
         Tool,
         adviser,
         gate,
         memory_backend,
+        reward,
+        router,
         subscriber,
         tool,
         transport,
@@ -30,9 +35,10 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Ask", "Call", "CallResult", "Deny", "Event", "Flow", "GoalBusy", "Hit", "Indexed", "Memory",
-    "MemoryIndex", "ModelUnavailable", "Provider", "Result", "RxError", "Step", "Stop",
-    "StoreError", "Tool", "UsageError", "__version__", "adviser", "ask", "events", "gate",
-    "memory_backend", "resume", "run", "subscriber", "tool", "transport",
+    "MemoryIndex", "ModelUnavailable", "Outcome", "Provider", "Result", "Route", "RxError", "Step",
+    "Stop", "StoreError", "Task", "Tool", "UsageError", "__version__", "adviser", "ask", "events",
+    "gate", "memory_backend", "resume", "reward", "router", "run", "subscriber", "tool",
+    "transport",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

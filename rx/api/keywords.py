@@ -20,6 +20,7 @@ class _Always(TypedDict, total=False):
     stage_model: Mapping[str, str] | Sequence[str]
     base_url: str | None
     fallback: Sequence[str]
+    router: str | None
     tool_mode: Literal["auto", "native", "envelope"] | None
     context_window: int | None
     effort: Literal["low", "medium", "high"] | None

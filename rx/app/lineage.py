@@ -5,6 +5,7 @@ from rx.core.runs import is_aside
 FLOW_STARTED = "flow.started"
 TOLD = "stage.told"  # how many of the goal's messages a stage has been given
 FLOW = "flow"  # as the source of a message or a stop, and as a gate
+JUDGED = "goal.judged"
 DELEGATE, SUBMIT = "delegate", "submit"
 RX = "rx"  # the provider of a reply that rx has written itself, such as a command stage's
 

@@ -33,6 +33,7 @@ class Options(NamedTuple):
     stage_model: tuple[str, ...] = ()
     base_url: str | None = None
     fallback: tuple[str, ...] = ()
+    router: str | None = None
     tool_mode: Literal["auto", "native", "envelope"] | None = None
     context_window: int | None = None
     effort: str | None = None
@@ -167,6 +168,7 @@ OPTIONS: dict[str, Option] = {
     "stage_model": Option(_stage_model, "STAGE=MODEL", "The model of a flow's stage, or role."),
     "base_url": Option(text, "URL", "The model's server."),
     "fallback": Option(text, "MODEL", "Takes over from a model that is down, spent or stuck."),
+    "router": Option(text, "rules|learned|PLUGIN", "How `-m auto` chooses. Default: learned."),
     "tool_mode": _choice(("auto", "native", "envelope"), "How the model calls tools."),
     "context_window": Option(whole_number, "N", "The model's window, in tokens."),
     "effort": _choice(("low", "medium", "high"), "How hard a reasoning model thinks."),

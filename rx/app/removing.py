@@ -74,6 +74,10 @@ def _remove(home: Home, goal: str, say: Say) -> None:
     except OSError as error:
         raise StoreError(f"Could not remove {error.filename}: {error.strerror}.") from error
     home.store.remove(goal)
+    if (home.folder / "insight.db").exists():
+        from rx.insight.cache import Cache
+
+        Cache(home.folder).forget(goal)
 
 
 def collect_garbage(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rx.app import settings as configure
 from rx.app.answering import post_answer
 from rx.app.attendant import Attendant
-from rx.app.config.layers import Config, for_resume, load_config, with_config, with_profile
+from rx.app.config.layers import AUTO, Config, for_resume, load_config, with_config, with_profile
 from rx.app.driver import Driver
 from rx.app.home import Home, new_id
 from rx.app.inputs import read_inputs
@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 
 _NO_FLOW = "none"  # takes back the flow of a config or a profile
 _NO_STAGES = "--stage-model is for a goal that has a --flow. Use -m for any other."
+_NO_CHOICE = "--router is for -m auto, which chooses among the config's `models`. Add -m auto."
 _NOT_SETTINGS: dict[str, Any] = dict.fromkeys(("workspace", "detach", "json", "quiet"))
 _JOBS_ENDED = ev.MessageAdded(
     "The goal was stopped for a while, which ended its background commands.", "resume"
@@ -64,6 +65,8 @@ def prepare_goal(
             raise UsageError("--no-tools leaves no room for --tool. Choose one.")
         options = options._replace(tool=())
     require_check(options, options.check)
+    if flags.router and options.model != AUTO:
+        raise UsageError(_NO_CHOICE)
     _existing(workspace, "Create it, or name another with -C.")
     flow = chosen_flow(options, flags, config)
     goal = new_id(wanted_id)
@@ -137,6 +140,9 @@ def resume_goal(
         record = load_goal(home, goal, attendant)
         stopped, recorded = record.state.stopped, record.settings
         require_check(options, options.check or recorded.check)
+        was_auto = recorded.options.get("routing", {}).get("by", "order") != "order"
+        if options.router and not (options.model == AUTO if options.model else was_auto):
+            raise UsageError(_NO_CHOICE)
         if recorded.options.get("kind", "goal") != "goal":
             refuse_for_a_question(options)
         if record.flow and options.stage_model:

@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 
+from rx.app.lineage import JUDGED
 from rx.app.timeline import FORKED
 from rx.core.events import MAIN, Event
 from rx.core.runs import ATTEMPT_STARTED, is_step
@@ -24,7 +25,7 @@ class Tally:
         self._latest = ""
 
     def add(self, event: Event) -> None:
-        if event.type.startswith(("workspace.", FORKED)):
+        if event.type.startswith(("workspace.", FORKED, JUDGED)):
             return  # it may come long after the goal has stopped
         if event.type in ("model.replied", "model.failed"):
             usage = event.data.get("usage") or {}

@@ -31,6 +31,7 @@ _BUDGETS = ("attempts", "max_checks", "max_steps", "max_total_tokens", "max_cost
 _HELP = {
     "max_steps": f"The most replies a goal. Default: {LIMITS['max_steps']}.",
     "max_time": f"Each goal's budget of time. Default: {duration(LIMITS['max_time'])}.",
+    "router": "Measure -m auto, with this router.",
     "no_net": "Commands have no network, unless you give --net.",
 }
 _MOST_CLIENTS = 256
@@ -54,7 +55,10 @@ def _count_option(flag: str, default: int, help: str) -> Callable[[F], F]:
 
 def _each_model(models: tuple[str, ...], flags: dict[str, Any], config: Config) -> list[Options]:
     names = dict.fromkeys(models) or [None]
-    return [for_a_model(options_of(flags | {"model": name}), config) for name in names]
+    each = [for_a_model(options_of(flags | {"model": name}), config) for name in names]
+    if flags.get("router") and not any(options.router for options in each):
+        raise UsageError("--router is for -m auto. Add that, or drop --router.")
+    return each
 
 
 @click.group()
@@ -62,7 +66,7 @@ def bench() -> None:
     """Measure how many goals a model solves, and how fast it answers."""
 
 
-@bench.command(params=_flags(*MODEL_OPTIONS, *_BUDGETS, "no_net", "flow", "stage_model"))
+@bench.command(params=_flags(*MODEL_OPTIONS, *_BUDGETS, "no_net", "flow", "stage_model", "router"))
 @click.argument("path", required=False, metavar="[SUITE]")
 @_models_option
 @click.option("--goal", "names", multiple=True, metavar="NAME", help="Only this one. Repeatable.")
@@ -103,6 +107,8 @@ def goals(
         return _list(suite, as_json)
     if plain and (flags["attempts"] or flags["max_checks"] or flags["flow"]):
         raise UsageError("The plain loop has no attempts, check or flow. Drop that, or --plain.")
+    if plain and flags["router"]:
+        raise UsageError("The plain loop has one model. Drop --router, or --plain.")
     config = load_config(resolve_folder(None), say)
     try:
         if validate:

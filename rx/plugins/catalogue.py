@@ -78,6 +78,11 @@ class Plugins:
         unasked = kinds & {"gates", "advisers", "subscribers"}
         return bool(unasked) or any(file.may_be_a_gate for file in self.files)
 
+    def only(self, *kinds: str) -> "Plugins":
+        some = Plugins(say=self.say)
+        some.found = [found for found in self.found if found.kind in kinds]
+        return some
+
     def entries(
         self, kind: str, convert: Callable[[Found], Any] = Found.load
     ) -> Iterator[Entry[Any]]:

@@ -222,8 +222,70 @@ class Flow:
             raise TypeError("rx.Flow takes a name, and the flow's TOML as a str.")
 
 
-Plugin = Tool[..., Any] | Gate | Adviser | Subscriber | Transport | Provider | MemoryBackend | Flow
-CLASSES = (Tool, Gate, Adviser, Subscriber, Transport, Provider, MemoryBackend, Flow)
+class Task(NamedTuple):
+    """What a router is asked about. `models` could all do it, and the rules' choice is first."""
+
+    text: str
+    workspace: str
+    kind: str
+    tokens: int
+    models: Sequence[str]
+
+
+class Route(NamedTuple):
+    """A router's verdict: one of the task's models, and why, for the log."""
+
+    model: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Router:
+    kind: ClassVar = "routers"
+    function: Callable[[Task], Route | None]
+    name: str
+
+
+def router(function: Callable[[Task], Route | None], /) -> Router:
+    """Choose the model under `--router NAME`. `None` leaves it to the rules."""
+    return Router(function, _name_of(function))
+
+
+class Outcome(NamedTuple):
+    """What a reward is shown: a model's work on a goal. `None` means not known."""
+
+    goal: str
+    kind: str
+    model: str
+    quality: float | None
+    quality_from: str | None
+    steps: int
+    seconds: float
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    joules: float | None
+
+
+@dataclass(frozen=True)
+class Reward:
+    kind: ClassVar = "rewards"
+    function: Callable[[Outcome], float | None]
+    name: str
+
+
+def reward(function: Callable[[Outcome], float | None], /) -> Reward:
+    """Score work from 0 to 1, or with `None` not at all. It counts once [rewards] names it."""
+    return Reward(function, _name_of(function))
+
+
+Plugin = (
+    Tool[..., Any] | Gate | Adviser | Subscriber | Transport | Provider | MemoryBackend | Flow
+    | Router | Reward
+)  # fmt: skip
+CLASSES = (
+    Tool, Gate, Adviser, Subscriber, Transport, Provider, MemoryBackend, Flow, Router, Reward,
+)  # fmt: skip
 
 
 def _name_of(function: object) -> str:

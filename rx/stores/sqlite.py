@@ -193,6 +193,11 @@ class SqliteStore:
                 page = [GoalSummary(r[1], orjson.loads(r[2]).get("text", ""), *r[3:]) for r in rows]
             yield from (goal for goal in page if wanted in goal.text.casefold())
 
+    def heads(self, latest: int | None = None) -> list[tuple[str, int, str]]:
+        """Each goal's ID, last `seq` and time of change, in the order of `goals`."""
+        sql = "SELECT id, last_seq, updated_at FROM goals ORDER BY turn DESC LIMIT ?"
+        return self._query(sql, latest or -1)
+
     def remove(self, goal: str) -> None:
         with self._transaction():
             for (key,) in self._query("SELECT key FROM goals WHERE id = ?", goal):

@@ -16,7 +16,7 @@ class Progress(NamedTuple):
     reason: str | None = None
 
     def after(self, events: Sequence[Event]) -> "Progress":
-        last_seq, steps, workspace, _, reason = self
+        last_seq, steps, workspace, at, reason = self
         for event in events:
             last_seq += 1
             if event.seq != last_seq:
@@ -25,6 +25,7 @@ class Progress(NamedTuple):
                     "another process has written to it. Resume it again."
                 )
             steps += is_step(event)
+            at = at if event.type == "goal.judged" else event.at  # a verdict is no work on the goal
             if is_aside(event.run):
                 continue
             if event.type == "goal.started":
@@ -33,7 +34,7 @@ class Progress(NamedTuple):
                 workspace = event.data.get("options", {}).get("workspace", workspace)
             elif event.run == MAIN and event.type in ("run.stopped", "goal.resumed"):
                 reason = event.data.get("reason")
-        return Progress(last_seq, steps, workspace, events[-1].at, reason)
+        return Progress(last_seq, steps, workspace, at, reason)
 
 
 def takes_a_turn(events: Sequence[Event]) -> bool:

@@ -9,6 +9,7 @@ from rx.core.history import Message
 from rx.core.kernel import CHECK_FAILED
 from rx.core.state import State
 
+OTHER = "other"  # the kind of a task whose words tell nothing
 _TELLING_CHARACTERS = 2000  # a long goal says at its start what it is about
 # The most telling kind comes first.
 _WORDS = {
@@ -30,6 +31,18 @@ class Need(NamedTuple):
     tokens: int
     images: bool
     tools: bool
+
+    @property
+    def kind(self) -> str:
+        return self.kinds[0] if self.kinds else OTHER
+
+
+KINDS = (*_WORDS, OTHER)
+
+
+def kind_of_goal(text: str, is_question: bool) -> str:
+    """As `Need.kind` is at the goal's start."""
+    return "question" if is_question else next(iter(kinds_of(text)), OTHER)
 
 
 def kinds_of(text: str) -> tuple[str, ...]:

@@ -23,6 +23,7 @@ class Candidate(NamedTuple):
 class Pick(NamedTuple):
     number: int
     why: str = ""
+    cause: str = "rules"  # as `model.routed` names it
 
 
 Narrowed = tuple[list[Candidate], str]
@@ -43,6 +44,14 @@ def by_rules(need: Need, candidates: Sequence[Candidate]) -> Pick | None:
         reasons.append("of the models that suit, it is listed first")
     reasons += [f"{model.name} {model.trouble}" for model in candidates if model.trouble]
     return Pick(left[0].number, "; ".join(reasons) or "no other is at hand")
+
+
+def able(need: Need, candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Those that could do the work. The other rules only guess which would do it best."""
+    left = [model for model in candidates if not model.trouble]
+    for rule in (_images, _size) if left else ():
+        left = rule(need, left)[0] or left
+    return left
 
 
 def _images(need: Need, models: list[Candidate]) -> Narrowed:

@@ -19,6 +19,8 @@ from rx.app.bench.scoring import Examiner, confinement, lay_out
 from rx.app.config.layers import AUTO, Config, with_config
 from rx.app.driver import Driver
 from rx.app.home import Home
+from rx.app.insight.archive import facts_in, read_trace
+from rx.app.insight.feedback import append_verdict
 from rx.app.options import Options
 from rx.app.prices import total_cost
 from rx.app.record import GoalRecord
@@ -31,6 +33,8 @@ from rx.core.history import digest_of
 from rx.core.interrupt import Interrupted
 from rx.host.masking import Masker
 from rx.host.paths import PRIVATE_COPY
+from rx.insight.rewards import outcome_of
+from rx.insight.verdicts import TEST
 from rx.models.connect import keeping_engine, open_model
 
 LIMITS: ev.Json = {"max_steps": 30, "max_time": 1800.0}
@@ -62,13 +66,19 @@ class Score(NamedTuple):
     cost: float | None
     test_status: str
     test_output: str
+    joules: float | None = None  # None: not measured
 
 
 def for_a_model(flags: Options, config: Config) -> Options:
     """The config says how to reach a model. Its limits would make two users' results differ."""
     configured = with_config(flags, config)
-    if configured.model == AUTO:
-        raise UsageError("A benchmark measures one model at a time. Name each with -m.")
+    if configured.model == AUTO and not flags.router:
+        raise UsageError(
+            "A benchmark measures one model at a time. Name each with -m, "
+            "or measure `auto` with --router."
+        )
+    if configured.model != AUTO:
+        flags = flags._replace(router=None)
     return flags._replace(**{name: getattr(configured, name) for name in MODEL_OPTIONS})
 
 
@@ -79,17 +89,20 @@ class Series:
         self, home: Home, plan: Plan, options: Options, config: Config, attendant: Attendant
     ) -> None:
         self._home, self._plan, self._attendant = home, plan, attendant
-        self._config = Config(config.layers, prices=config.prices)  # no plugin or hook has a say
+        # No other plugin, and no hook, has a say.
+        plugins = config.plugins.only(*(("routers", "rewards") if options.router else ()))
+        self._config = Config(config.layers, prices=config.prices, plugins=plugins)
         self._sandbox = confinement(plan.suite, no_net=options.no_net)
         self._options = options._replace(
             **{name: getattr(options, name) or usual for name, usual in LIMITS.items()}
         )._replace(sandbox="workspace", approvals="deny", no_net=self._sandbox["no_net"])
-        self.model, self._flow = options.model or "", chosen_flow(options, options, config)
+        self.model = f"{AUTO} ({options.router})" if options.router else options.model or ""
+        self._flow = chosen_flow(options, options, config)
 
     def run(self, on_start: Callable[[Goal], None]) -> Iterator[tuple[Score, bool]]:
         """Each score, and whether an earlier command had made it."""
         plan, interrupt, say = self._plan, self._attendant.interrupt, self._attendant.observer.say
-        with keeping_engine():
+        with keeping_engine(several=bool(self._options.router)):
             if not self.model:
                 # Whichever model is at hand, its runs must not pass for another's.
                 with interrupt.breakable(), open_model(choice_of(self._options), say=say) as found:
@@ -111,6 +124,7 @@ class Series:
         chosen = {name: value for name, value in self._options._asdict().items() if value}
         terms = goal._replace(tags=(), solution=None), plan.plain, plan.checked, plan.label
         chosen |= {"flow": self._flow.text} if self._flow else {}
+        chosen |= {"models": repr(self._config.models)} if self._options.router else {}
         digest = digest_of(__version__, self.model, chosen, *terms)
         return f"bench-{digest[:8]}-{goal.name}-{number}"
 
@@ -157,7 +171,9 @@ class Series:
                 self._cost(run) if is_counted else None,
                 tested.status,
                 tested.output,
+                outcome_of(facts_in(read_trace(home, run)), lambda use: None).joules,
             )
+            append_verdict(home, run, record.last_seq, {"by": TEST, "score": float(solved)})
             self._keep(score)
         return score
 

@@ -7,7 +7,7 @@ from rx.app.bench.goals import Score
 from rx.bench.statistics import Estimate, Groups, mean, rate
 from rx.core.events import Json
 
-_MEANS = ("steps", "input_tokens", "output_tokens", "seconds", "cost")
+_MEANS = ("steps", "input_tokens", "output_tokens", "seconds", "cost", "joules")
 
 
 def sum_up(scores: Sequence[Score]) -> Json:

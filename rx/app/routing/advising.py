@@ -97,7 +97,7 @@ class Advisers:
         if pick is None or pick.number == router.at:
             return ()
         router.pool.remember(router.at, settings.model)
-        return [router.move(pick.number, settings), router.choice(before, pick)]
+        return [router.follow(pick, need, settings), router.choice(before, pick)]
 
     def _fit(self, context: Sequence[Adviser], state: State, settings: ev.RunConfigured) -> Events:
         events, after = list[ev.Payload](), state

@@ -59,9 +59,13 @@ class Chain(NamedTuple):
     links: list[Link]
     by: Literal["order", "goal", "step"] = "order"  # the other two: `-m auto`, and how often
     at: int = 0
+    router: str | None = None  # as `--router` named it
+    chosen_for: str | None = None  # the kind of task, where a router has overruled the rules
 
     def as_json(self) -> Json:
-        return {"by": self.by, "at": self.at, "models": [link.as_json() for link in self.links]}
+        said = {"router": self.router, "chosen_for": self.chosen_for}
+        place = {"by": self.by, "at": self.at, "models": [link.as_json() for link in self.links]}
+        return place | {key: value for key, value in said.items() if value}
 
 
 def chain_of(recorded: Json, config: Config) -> Chain:
@@ -69,4 +73,5 @@ def chain_of(recorded: Json, config: Config) -> Chain:
     for model in recorded["models"]:
         known = {k: v for k, v in as_of_today(model, config).items() if k in Link._fields}
         links.append(Link(**known)._replace(good_for=tuple(model.get("good_for", ()))))
-    return Chain(links, recorded["by"], recorded["at"])
+    policy = recorded.get("router"), recorded.get("chosen_for")
+    return Chain(links, recorded["by"], recorded["at"], *policy)

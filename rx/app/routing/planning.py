@@ -8,6 +8,7 @@ from rx.app.config.listing import Listed
 from rx.app.config.models import choice_of, look_up, placed, until_none
 from rx.app.options import Options
 from rx.app.routing.chain import Chain, Link, chain_of
+from rx.app.routing.policies import require_router
 from rx.app.routing.vetting import vet
 from rx.core.errors import UsageError
 from rx.core.events import Json, RunConfigured
@@ -47,7 +48,10 @@ def plan(settings: RunConfigured, options: Options, config: Config, say: Say) ->
     at = next((n for n, link in enumerate(links) if link.identity == current), None)
     if at is None:  # the goal was with a fallback that has now been replaced
         at = next((n for n, link in enumerate(links) if not link.stuck), 0)
-    return Chain(links, chain.by, at)
+    router = options.router or (before.router if before else None)
+    if options.router:
+        require_router(options.router, config)
+    return Chain(links, chain.by, at, router, None if options.router else chain.chosen_for)
 
 
 def _wishes(options: Options) -> tuple[ToolMode, int | None, str | None]:
@@ -173,7 +177,7 @@ def _moved(chain: Chain, url: str) -> Chain:
         else link
         for link in chain.links
     ]
-    return Chain(links, chain.by, chain.at if own.stuck else at)
+    return chain._replace(links=links, at=chain.at if own.stuck else at)
 
 
 def _without_repeats(links: list[Link]) -> list[Link]:

@@ -4,11 +4,13 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
+from rx.advisers.routing.bandit import LEARNED, RULES
 from rx.advisers.routing.health import Trouble, after_a_reply
 from rx.advisers.routing.needs import Need
-from rx.advisers.routing.rules import Candidate, Pick, by_rules
+from rx.advisers.routing.rules import Candidate, Pick, able, by_rules
 from rx.app import settings as configure
 from rx.app.routing.chain import Chain, Link
+from rx.app.routing.policies import policy_named
 from rx.app.routing.pool import Pool
 from rx.app.wiring import Wiring
 from rx.core import events as ev
@@ -25,7 +27,10 @@ class Router:
     """Models go by their place in the chain."""
 
     def __init__(self, chain: Chain, settings: ev.RunConfigured, wiring: Wiring) -> None:
-        self.links, self.by, self.at = chain
+        self.links, self.by, self.at, self._named, self._chosen_for = chain
+        # Goals earn rewards and steps don't, so by default only the rules choose for a step.
+        name = self._named or (RULES if self.by == "step" else LEARNED)
+        self._policy = None if self.by == "order" else policy_named(name, settings, wiring)
         self.pool = Pool(settings, wiring, self._has_fallback)
         self.troubles: dict[int, Trouble] = {}
         self._wiring = wiring
@@ -53,14 +58,27 @@ class Router:
     def _has_fallback(self) -> bool:
         return any(not self._trouble(number) for number in self._others())
 
-    def best(self, need: Need, admits: Admits = lambda number, link: True) -> Pick | None:
-        """The rules' choice among the models listed for `-m auto`."""
+    def best(
+        self, need: Need, admits: Admits = lambda number, link: True, *, is_first: bool = False
+    ) -> Pick | None:
+        """Among the models listed for `-m auto`."""
         candidates = [
             Candidate(n, m.label, m.good_for, m.window, m.tools, m.vision, self._trouble(n))
             for n, m in enumerate(self.links)
             if not m.is_fallback and admits(n, m)
         ]
-        return by_rules(need, candidates)
+        ruled, fit = by_rules(need, candidates), [model.number for model in able(need, candidates)]
+        if not (ruled and self._policy and fit[1:]):
+            return ruled
+        if self._chosen_for == need.kind and self.at in fit:
+            return Pick(self.at)  # or a try would end at the first message, or at a resume
+        fit.sort(key=lambda number: number != ruled.number)
+        models, is_first = [self.links[n] for n in fit], is_first and self.by == "goal"
+        if (verdict := self._policy.choose(need, models, is_first=is_first)) is None:
+            return ruled
+        if verdict.cause == RULES:
+            return ruled._replace(why="; ".join(filter(None, (ruled.why, verdict.why))))
+        return Pick(fit[verdict.place], verdict.why, verdict.cause)
 
     def successor(self, need: Need, admits: Admits = lambda number, link: True) -> Pick | None:
         def is_other(number: int, link: Link) -> bool:
@@ -94,9 +112,14 @@ class Router:
                 self._wiring.say(f"Passing over {self.links[pick.number].label}. {fault}")
         return pick
 
+    def follow(self, pick: Pick, need: Need, settings: ev.RunConfigured) -> ev.RunConfigured:
+        """Like `move`, and a router's own choice then holds for as long as the kind of task."""
+        self.at, self._chosen_for = pick.number, None if pick.cause == RULES else need.kind
+        return self.move(pick.number, settings)
+
     def move(self, number: int, settings: ev.RunConfigured) -> ev.RunConfigured:
         """The settings under which an open model works from here on."""
-        self.at = number
+        self.at, self._chosen_for = number, self._chosen_for if number == self.at else None
         if self.by != "step":
             self.pool.unload_all_but(number)
         spec = self.pool.opened[number].connection.spec | {"seed": settings.model.get("seed")}
@@ -105,7 +128,7 @@ class Router:
         hidden = [*settings.options["hide_env"], *(link.key_env for link in self.links)]
         recorded = {
             "hide_env": list(dict.fromkeys(filter(None, hidden))),
-            "routing": Chain(self.links, self.by, number).as_json(),
+            "routing": Chain(self.links, self.by, number, self._named, self._chosen_for).as_json(),
         }
         return replace(settings, options=settings.options | recorded)
 
@@ -120,4 +143,4 @@ class Router:
         return self.routed(before, trouble.cause, f"{reason} {first_line}")
 
     def choice(self, before: str | None, pick: Pick) -> ev.Other:
-        return self.routed(before, "rules", f"Chose {self.current.label}: {pick.why}.")
+        return self.routed(before, pick.cause, f"Chose {self.current.label}: {pick.why}.")

@@ -51,12 +51,12 @@ def start(
 def _choose(
     router: Router, settings: ev.RunConfigured, need: Need
 ) -> tuple[ev.RunConfigured, Sequence[ev.Payload]]:
-    pick = router.settle(lambda: router.best(need) or router.successor(need))
+    pick = router.settle(lambda: router.best(need, is_first=True) or router.successor(need))
     if pick is None:
         raise ModelUnavailable(
             "No model in `models` could be opened. Mend one of the faults above."
         )
-    settings = router.move(pick.number, settings)
+    settings = router.follow(pick, need, settings)
     why = pick.why or "no model in `models` could be opened"
     return settings, [router.choice(None, pick._replace(why=why))]
 

@@ -1,0 +1,1 @@
+"""Joins `rx.insight` to the store, the config and the models."""

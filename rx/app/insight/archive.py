@@ -1,0 +1,98 @@
+"""Every goal's facts, from the cache where it is up to date and else from the log."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from importlib.util import find_spec
+from typing import cast
+
+from rx import __version__
+from rx.advisers.routing.needs import kind_of_goal
+from rx.app.home import Home
+from rx.app.prices import Price, cost_of
+from rx.core.errors import StoreError
+from rx.core.events import Json, Usage
+from rx.insight.cache import Cache, Head
+from rx.insight.facts import Facts, ModelUse, facts_of
+from rx.insight.rewards import Priced
+from rx.insight.spans import Trace
+
+Say = Callable[[str], None]
+_MANY = 500  # logs, which take seconds to read
+
+
+def read_trace(home: Home, goal: str) -> Trace:
+    try:
+        return Trace.of(home.store.read(goal))
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise StoreError(
+            f"The log of goal {goal} is damaged ({error!r:.80}). `rx replay {goal}` shows where."
+        ) from error
+
+
+def facts_in(trace: Trace) -> Facts:
+    return facts_of(trace, kind_of_goal(trace.text, trace.is_question), _listed_cost)
+
+
+def all_facts(
+    home: Home, say: Say, *, latest: int | None = None, tools: bool = False
+) -> list[Facts]:
+    """The latest goal first. One whose log can't be read is named, and left out."""
+    edition, read = _edition(), 0
+    heads = [Head(goal, f"{seq} {at} {edition}") for goal, seq, at in home.store.heads(latest)]
+
+    def derive(goal: str) -> Facts | None:
+        nonlocal read
+        if (read := read + 1) == _MANY:
+            say("Reading many goals' logs for the first time. The next look is quick.")
+        try:
+            trace = read_trace(home, goal)
+            return facts_in(trace) if trace.sittings else None  # else it has just been removed
+        except (StoreError, LookupError, TypeError) as error:
+            say(f"Leaving out goal {goal}. {error}")
+            return None
+
+    return Cache(home.folder).facts(heads, derive, tools=tools)
+
+
+def with_states(home: Home, goals: Sequence[Facts]) -> list[Facts]:
+    """Only its lock tells a running goal from a crashed one, so that is never cached."""
+    return [
+        goal if goal.state else goal._replace(state=_live_state(home, goal.id)) for goal in goals
+    ]
+
+
+def _live_state(home: Home, goal: str) -> str:
+    return "crashed" if home.store.writer(goal) is None else "running"
+
+
+def _edition() -> str:
+    """Another rx, or other price tables, may draw other facts from a log."""
+    tables = find_spec("genai_prices")
+    origin = tables and tables.origin
+    return f"{__version__} {os.stat(origin).st_mtime if origin and os.path.exists(origin) else 0}"
+
+
+@cache
+def _has_a_listed_price(provider: str, name: str) -> bool:
+    return cost_of(provider, name, Usage(input_tokens=0, output_tokens=0), {}) is not None
+
+
+def _listed_cost(provider: str, name: str, usage: Json) -> float | None:
+    is_listed = _has_a_listed_price(provider, name)
+    return cost_of(provider, name, cast(Usage, usage), {}) if is_listed else None
+
+
+def priced_by(prices: Mapping[str, Price]) -> Priced:
+    def priced(use: ModelUse) -> float | None:
+        if not (f"{use.provider}:{use.name}" in prices or use.name in prices):
+            return use.listed_cost
+        usage = Usage(
+            input_tokens=use.input_tokens,
+            output_tokens=use.output_tokens,
+            cached_tokens=use.cached_tokens,
+            cache_write_tokens=use.cache_write_tokens,
+        )
+        return cost_of(use.provider, use.name, usage, prices)
+
+    return priced

@@ -1,0 +1,43 @@
+"""The rewards that the config asks for, and what past goals have earned by them."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from rx.advisers.routing.bandit import Bandit, Past, Temper
+from rx.app.config.layers import Config
+from rx.app.insight.archive import priced_by
+from rx.host.registry import Registry
+from rx.insight.facts import Facts
+from rx.insight.rewards import WEIGHTS, Rewards, Usual, built_in, earnings
+
+LATEST = 2000  # goals. Older rewards have faded, and a goal's start must not wait for them
+
+
+def rewards_of(config: Config) -> Rewards:
+    table, plugins = config.tables("learning"), config.plugins
+    usual = Usual(**{n: table[f"usual_{n}"] for n in Usual._fields if f"usual_{n}" in table})
+    registry = Registry("reward", built_in(usual))
+    registry.extend(partial(plugins.entries, "rewards"), plugins.say)
+    return Rewards(registry, {**WEIGHTS, **config.tables("rewards")})
+
+
+def temper_of(config: Config) -> Temper:
+    table = config.tables("learning")
+    return Temper(**{name: table[name] for name in Temper._fields if name in table})
+
+
+def bandit_of(goals: Sequence[Facts], rewards: Rewards, config: Config) -> Bandit:
+    priced, history = priced_by(config.prices), []
+    for goal in goals:
+        scores = ((each.model, rewards.composite(each)) for each in earnings(goal, priced))
+        earned = {model: score for model, score in scores if score is not None}
+        history.append(Past(goal.kind, earned, goal.has_check, goal.routed))
+    return Bandit(history, temper_of(config))
+
+
+def known_as(label: str, is_named: bool, goals: Sequence[Facts]) -> str:
+    """A provider alone stands for the model that it served last, until it is opened."""
+    for use in () if is_named else (use for goal in goals for use in goal.models):
+        if use.provider == label:
+            return use.model
+    return label

@@ -1,0 +1,1 @@
+"""Goals in other programs' formats."""
