@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from benchmarks.crash.campaign import Campaign
+from benchmarks.crash.flows import PLANS
 from benchmarks.crash.ordeal import Setup
 from tests.support.command import RX
 
@@ -16,7 +17,9 @@ _TOTALS = {
     "kills": "kills of a live process",
     "in_flight": "  with a call in flight",
     "mid_command": "  with its command running",
+    "in_branches": "  with parallel branches open",
     "goals": "goals",
+    "stages": "visits of stages",
     "calls": "calls",
     "recovered": "recovered: in flight at a kill, real result",
     "unknown": "unknown",
@@ -29,12 +32,18 @@ _TOTALS = {
 @click.command(context_settings={"help_option_names": ["-h", "--help"], "show_default": True})
 @click.option("--kills", type=click.IntRange(1), default=100, help="How many to land.")
 @click.option("--victim", type=click.Choice([*_VICTIMS, "any"]), default="any")
+@click.option(
+    "--goal",
+    type=click.Choice([*PLANS, "flows", "any"]),
+    default="any",
+    help="Its kind. `flows` is any but `plain`.",
+)
 @click.option("--worker", type=click.Choice(["local", "inline"]), default="local")
 @click.option("--seed", type=int, help="The first goal's; the next count up. Default: random.")
 @click.option("--jobs", type=click.IntRange(1), default=3, help="Goals at a time.")
 @click.option("--sabotage", is_flag=True, help="Run an rx that acts before it writes: must fail.")
 def crash(
-    kills: int, victim: str, worker: str, seed: int | None, jobs: int, sabotage: bool
+    kills: int, victim: str, goal: str, worker: str, seed: int | None, jobs: int, sabotage: bool
 ) -> None:
     """Send kill -9 at random moments, resume until each goal ends, and check what is left.
 
@@ -45,8 +54,11 @@ def crash(
         raise click.UsageError("With --worker inline there is no worker to kill. Use --victim rx.")
     victims = ["rx"] if worker == "inline" else _VICTIMS if victim == "any" else [victim]
     seed = random.randrange(10**9) if seed is None else seed
-    print(f"Seed {seed}, {worker} worker, killing: {', '.join(victims)}.", flush=True)
-    setup = Setup(_SABOTAGED_RX if sabotage else [RX], worker, victims)
+    goals = {"any": list(PLANS), "flows": list(PLANS)[1:]}.get(goal, [goal])
+    print(
+        f"Seed {seed}, --goal {goal}, {worker} worker, killing: {', '.join(victims)}.", flush=True
+    )
+    setup = Setup(_SABOTAGED_RX if sabotage else [RX], worker, victims, goals)
     campaign, started = Campaign(setup, kills, seed, stop_at_failure=sabotage), time.monotonic()
     campaign.run(jobs)
     totals = campaign.totals

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks.crash.checker import Aftermath, Violation, violations
 from benchmarks.crash.ordeal import Ordeal, Setup
+from benchmarks.crash.traces import Moment
 
 _SHOWN_A_GOAL = 8
 
@@ -60,6 +61,14 @@ class Campaign:
         return Ordeal(folder / "killed", seed, self._setup, self._budget).run(unbroken)
 
 
+def _has_open_branches(moment: Moment) -> bool:
+    started, finished = (
+        sum(stage["kind"] == "parallel" for stage in moment.data(kind))
+        for kind in ("stage.started", "stage.finished")
+    )
+    return started > finished
+
+
 def _counts(goal: Aftermath) -> dict[str, int]:
     moments = [kill.after for kill in goal.kills]
     in_flight = [moment for moment in moments if moment.open_calls()]
@@ -69,6 +78,8 @@ def _counts(goal: Aftermath) -> dict[str, int]:
         "kills": len(moments),
         "in_flight": len(in_flight),
         "mid_command": sum(bool(set(m.starts[-1:]) - set(m.ends)) for m in in_flight),
+        "in_branches": sum(_has_open_branches(moment) for moment in moments),
+        "stages": len(goal.end.data("stage.finished")),
         "calls": len(goal.end.data("tool.requested")),
         "recovered": len((interrupted & finished) - set(goal.unknown())),
         "unknown": len(goal.unknown()),

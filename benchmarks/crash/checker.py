@@ -2,13 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from benchmarks.crash.plan import CHECK_TAG, EDITED, PlannedCall
 from benchmarks.crash.traces import Moment
 from tests.support.turns import Json
 
-Kind = Literal["duplicated", "lost", "unlogged", "needless", "log", "files", "process", "outcome"]
+Kind = Literal[
+    "duplicated", "lost", "unlogged", "needless", "log", "files", "process", "outcome", "course"
+]
 
 
 class Violation(NamedTuple):
@@ -18,7 +20,7 @@ class Violation(NamedTuple):
 
 class Kill(NamedTuple):
     hit_rx: bool
-    hit_tools: bool  # the process that runs them: the worker, or rx if they run inline
+    hit_tools: int  # how many runs lost their tools' process: a worker, or rx if they run inline
     after: Moment
 
 
@@ -33,6 +35,7 @@ class Aftermath(NamedTuple):
     replay_fault: str
     leftovers: list[str]
     unbroken_files: dict[str, str]
+    unbroken_course: Counter[tuple[Any, ...]]
 
     def unknown(self) -> list[str]:
         return [r["call"] for r in self.end.data("tool.finished") if r["status"] == "unknown"]
@@ -40,6 +43,7 @@ class Aftermath(NamedTuple):
 
 def violations(goal: Aftermath) -> list[Violation]:
     found = [*_outcome(goal), *_log(goal), *_calls(goal), *_checks(goal), *_files(goal)]
+    found += _course(goal)
     for moment in (*(kill.after for kill in goal.kills), goal.end):
         found += unlogged_effects(goal.proposed, moment)
     return list(dict.fromkeys(found))
@@ -80,7 +84,7 @@ def _ran_to_its_end(tag: str, result: Json, end: Moment) -> bool:
 
 
 def _outcome(goal: Aftermath) -> Iterator[Violation]:
-    stops = goal.end.data("run.stopped")
+    stops = [e["data"] for e in goal.end.events if (e["run"], e["type"]) == ("main", "run.stopped")]
     if goal.exit_code != 0:
         how = "hung" if goal.exit_code is None else f"exited with {goal.exit_code}"
         yield Violation("outcome", f"rx {how}")
@@ -89,7 +93,7 @@ def _outcome(goal: Aftermath) -> Iterator[Violation]:
     for reason in goal.rejections:
         yield Violation("outcome", f"the model's server rejected a request: {reason}")
     for command in goal.leftovers:
-        yield Violation("process", f"a process was left: {command}")
+        yield Violation("process", f"this was left: {command}")
     # A call is lost only with the process that ran it, and such a death loses one at most.
     deaths = sum(kill.hit_tools for kill in goal.kills)
     if len(goal.unknown()) > deaths:
@@ -133,7 +137,7 @@ def _calls(goal: Aftermath) -> Iterator[Violation]:
             yield Violation("lost", f"{tag} ({call.name}) has no result")
         elif result["status"] != "unknown" and not _is_real(call, result, goal.end):
             yield Violation("lost", f"{tag} ({call.name}) has a result that is not real: {result}")
-        elif not _was_told(result, told.get(tag, set())):
+        elif call.is_the_models and not _was_told(result, told.get(tag, set())):
             yield Violation("lost", f"the model was not given {tag}'s {result['status']} result")
 
 
@@ -162,6 +166,17 @@ def _checks(goal: Aftermath) -> Iterator[Violation]:
     for result in known:
         if not _ran_to_its_end(CHECK_TAG, result, goal.end):
             yield Violation("lost", f"the check has a result that is not real: {result}")
+
+
+def _course(goal: Aftermath) -> Iterator[Violation]:
+    """An unknown result may lead elsewhere, but never through the same visit of a stage again."""
+    course = goal.end.course()
+    for (run, kind, *_), times in course.items():
+        if times > 1 and kind in ("stage.started", "stage.finished", "stage.proposed"):
+            yield Violation("duplicated", f"{run} has {kind} {times} times")
+    differing = (course - goal.unbroken_course) + (goal.unbroken_course - course)
+    if differing and not goal.unknown():
+        yield Violation("course", f"this differs from an unbroken run: {next(iter(differing))}")
 
 
 def _files(goal: Aftermath) -> Iterator[Violation]:

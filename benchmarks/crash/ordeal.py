@@ -1,5 +1,6 @@
 """Takes one goal to its end, killing and resuming it on the way."""
 
+import math
 import random
 import signal
 import subprocess
@@ -14,20 +15,22 @@ import psutil
 
 from benchmarks.crash import traces
 from benchmarks.crash.checker import Aftermath, Kill, unlogged_effects
-from benchmarks.crash.plan import CHECK, EVIDENCE, Plan
+from benchmarks.crash.flows import PLANS
+from benchmarks.crash.plan import CHECK, EVIDENCE
 from benchmarks.scratch import Scratch
 from tests.support.server import ScriptedServer
 from tests.support.turns import Json, Reply
 
 _HUNG_AFTER_S = 60
 _SHARE_DURING_LAUNCH = 0.15
-_DELAY_EXPONENTS = (-3.3, -1.0)  # 0.5 to 100 ms: as many in an instant call as in a slow one
+_SOONEST_S = 0.0005
 
 
 class Setup(NamedTuple):
     rx: Sequence[str]
     worker: str
     victims: Sequence[str]
+    goals: Sequence[str] = ("plain",)
 
 
 class Ordeal:
@@ -35,7 +38,8 @@ class Ordeal:
 
     def __init__(self, folder: Path, seed: int, setup: Setup, budget: threading.Semaphore) -> None:
         self._scratch, self._setup, self._budget = Scratch(folder), setup, budget
-        self._plan, self._rng = Plan(seed), random.Random(f"kills {seed}")
+        self._plan = PLANS[setup.goals[seed % len(setup.goals)]](seed, folder)
+        self._rng = random.Random(f"kills {seed}")
         self._asked = threading.Semaphore(0)
         self._kills: list[Kill] = []
         self._first_request_at = 0.0
@@ -68,6 +72,8 @@ class Ordeal:
                 process.wait()
         self.launch_s = self._first_request_at - started_at
         end = traces.observe(self._scratch)
+        wanted = traces.observe(unbroken._scratch) if unbroken else end
+        leftovers += map(str, self._scratch.rx_home.glob("goals/*/branches/*"))
         return Aftermath(
             proposed=self._plan.proposed,
             kills=self._kills,
@@ -78,7 +84,8 @@ class Ordeal:
             rejections=server.rejections,
             replay_fault=self._replay() if unbroken else "",
             leftovers=leftovers,
-            unbroken_files=traces.observe(unbroken._scratch).files if unbroken else end.files,
+            unbroken_files=wanted.files,
+            unbroken_course=wanted.course(),
         )
 
     def _respond(self, request: Json) -> Reply:
@@ -88,7 +95,7 @@ class Ordeal:
 
     def _launch(self, *, resume: bool) -> subprocess.Popen[bytes]:
         start = ["run", "Do as planned.", "--id", traces.GOAL, "--check", CHECK]
-        start += ["--allow-write", str(self._scratch.folder / EVIDENCE)]
+        start += ["--allow-write", str(self._scratch.folder / EVIDENCE), *self._plan.options()]
         arguments = ["resume", traces.GOAL] if resume else [*start, "--worker", self._setup.worker]
         return self._scratch.start([*self._setup.rx, *arguments])
 
@@ -106,8 +113,9 @@ class Ordeal:
         hit_rx = victim != "worker" and process.wait() == -signal.SIGKILL
         if not (hit_rx or hit_worker):
             return None
-        hit_tools = hit_worker or self._setup.worker == "inline"
-        return Kill(hit_rx, hit_tools, traces.observe(self._scratch))
+        after = traces.observe(self._scratch)
+        is_inline = self._setup.worker == "inline"
+        return Kill(hit_rx, max(len(after.open_calls()), 1) if is_inline else hit_worker, after)
 
     def _await_moment(self, process: subprocess.Popen[bytes], launch_s: float) -> None:
         """Count from a model request, mostly: by the clock, most kills would hit the imports."""
@@ -116,7 +124,9 @@ class Ordeal:
             return
         while self._asked.acquire(blocking=False):
             pass
-        requests, delay_s = self._rng.randint(1, 3), 10 ** self._rng.uniform(*_DELAY_EXPONENTS)
+        # By its logarithm, so that as many land in an instant call as in a slow one.
+        exponents = math.log10(_SOONEST_S), math.log10(self._plan.latest_kill_s)
+        requests, delay_s = self._rng.randint(1, 3), 10 ** self._rng.uniform(*exponents)
         deadline = time.monotonic() + _HUNG_AFTER_S
         while requests and process.poll() is None:
             requests -= self._asked.acquire(timeout=0.05)
@@ -125,10 +135,15 @@ class Ordeal:
         time.sleep(delay_s)
 
     def _find_worker(self, process: subprocess.Popen[bytes]) -> psutil.Process | None:
-        lock = self._scratch.rx_home / "goals" / traces.GOAL / "spool" / "lock"
-        with suppress(OSError, ValueError, psutil.Error):
-            if self._is_worker(holder := psutil.Process(int(lock.read_text()))):
-                return holder
+        """The goal's, or a branch's."""
+        folder = self._scratch.rx_home / "goals" / traces.GOAL
+        locks = [folder / "spool/lock"]
+        with suppress(OSError):
+            locks += sorted(folder.glob("branches/*/spool/lock"))
+        for lock in self._rng.sample(locks, len(locks)):
+            with suppress(OSError, ValueError, psutil.Error):
+                if self._is_worker(holder := psutil.Process(int(lock.read_text()))):
+                    return holder
         with suppress(psutil.Error):  # one that is still starting holds no lock
             return next(filter(self._is_worker, psutil.Process(process.pid).children()), None)
         return None

@@ -2,15 +2,18 @@
 
 import json
 import sqlite3
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from benchmarks.crash.plan import EDIT_MARK, EDITED, EVIDENCE
 from benchmarks.scratch import Scratch
 from tests.support.turns import Json
 
 GOAL = "crash"
+_RUNNERS_OWN = ("done", "submit", "delegate")
+_DECIDED = ("call", "name", "ok", "phase", "verdict", "status", "to", "order", "files")
 
 
 class Moment(NamedTuple):
@@ -23,9 +26,18 @@ class Moment(NamedTuple):
         return [event["data"] for event in self.events if event["type"] == kind]
 
     def open_calls(self) -> set[str]:
-        """The calls that a worker may be running. `done` never reaches one."""
-        requested = {call["call"] for call in self.data("tool.requested") if call["name"] != "done"}
+        """The calls that a worker may be running."""
+        requests = self.data("tool.requested")
+        requested = {call["call"] for call in requests if call["name"] not in _RUNNERS_OWN}
         return requested - {result["call"] for result in self.data("tool.finished")}
+
+    def course(self) -> Counter[tuple[Any, ...]]:
+        """A flow's decisions and each run's calls, without what a process ID or timing changes."""
+        return Counter(
+            (event["run"], event["type"], *(str(event["data"].get(name)) for name in _DECIDED))
+            for event in self.events
+            if event["type"].startswith(("stage.", "flow.", "tool.requested", "model.replied"))
+        )
 
     def edits(self) -> list[str]:
         return self.files.get(EDITED, "").removesuffix(EDIT_MARK).split()
@@ -33,6 +45,7 @@ class Moment(NamedTuple):
 
 def prepare(scratch: Scratch) -> None:
     (scratch.folder / EVIDENCE).touch()
+    scratch.env["EVIDENCE"] = str(scratch.folder / EVIDENCE)
     (scratch.workspace / EDITED).write_text(EDIT_MARK)
 
 
@@ -41,7 +54,7 @@ def observe(scratch: Scratch) -> Moment:
     lines = [line.split() for line in (scratch.folder / EVIDENCE).read_text().split("\n")[:-1]]
     starts = [(tag, pid) for edge, tag, pid in lines if edge == "start"]
     ends = [(tag, pid) for edge, tag, pid in lines if edge == "end"]
-    return Moment(starts, ends, _files(scratch.workspace), _stored_events(scratch.rx_home))
+    return Moment(starts, ends, _files(scratch.workspace), stored_events(scratch.rx_home))
 
 
 def mirrored_events(scratch: Scratch) -> list[Json] | None:
@@ -62,7 +75,7 @@ def _files(workspace: Path) -> dict[str, str]:
     return files
 
 
-def _stored_events(rx_home: Path) -> list[Json]:
+def stored_events(rx_home: Path) -> list[Json]:
     query = "SELECT v, run, seq, at, type, data FROM events ORDER BY seq"
     try:
         # Read-only, so that the next rx meets the write-ahead log as the kill left it.

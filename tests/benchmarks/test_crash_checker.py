@@ -50,6 +50,13 @@ def test_a_second_start_of_a_command(goal, name):
     assert "duplicated" in kinds(goal)
 
 
+@pytest.mark.parametrize(("times", "found"), [(1, {"course"}), (2, {"course", "duplicated"})])
+def test_a_stage_that_an_unbroken_run_lacks(goal, times, found):
+    for seq in range(len(goal.end.events) + 1, len(goal.end.events) + 1 + times):
+        goal.end.events.append({"seq": seq, "run": "a.1", "type": "stage.started", "data": {}})
+    assert kinds(goal) == found
+
+
 def test_a_second_edit(goal):
     goal.end.files[EDITED] = f"{first(goal, 'edit_file')[0]}\n{goal.end.files[EDITED]}"
     assert kinds(goal) == {"duplicated", "files"}

@@ -30,7 +30,8 @@ def program(path, body):
 
 
 def test_crash_lands_its_kills(script, tmp_path):
-    result = script("crash", "--kills", 2, "--victim", "both", "--jobs", 1, "--seed", 2)
+    options = "--victim", "both", "--goal", "commands", "--jobs", 1, "--seed", 2
+    result = script("crash", "--kills", 2, *options)
     assert result.returncode == 0, result
     assert " 2  kills" in result.stdout
     # Only the empty parent of goals' temporary folders stays, which other goals may be using.
@@ -38,7 +39,8 @@ def test_crash_lands_its_kills(script, tmp_path):
 
 
 def test_crash_catches_an_rx_that_acts_before_it_writes(script):
-    result = script("crash", "--sabotage", "--victim", "both", "--jobs", 1, "--seed", 2)
+    options = "--victim", "both", "--goal", "plain", "--jobs", 1, "--seed", 2
+    result = script("crash", "--sabotage", *options)
     assert result.returncode == 1, result
     assert "The sabotage was caught." in result.stdout
     assert Path(re.search(r"seed \d+, kept in (.*)", result.stdout)[1], "killed/rx/rx.db").exists()
