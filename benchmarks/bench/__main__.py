@@ -8,6 +8,7 @@ import click
 
 from benchmarks.bench import (
     context,
+    flows,
     guards,
     hardware,
     peers,
@@ -33,6 +34,7 @@ SECTIONS = {
     "pool": pool,
     "snapshots": snapshots,
     "context": context,
+    "flows": flows,
 }
 _PROGRAM = click.Path(exists=True, dir_okay=False, executable=True)
 _VERDICTS = {True: "met", False: "MISSED", None: ""}
