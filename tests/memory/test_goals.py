@@ -140,3 +140,18 @@ def test_a_flows_stages_get_the_passages_with_the_goal(rx, server, memory, works
     server.script(done("Fed."), done())
     rx("feed the walrus", "--memory", "--flow", "two.toml", expect=0)
     assert ["[Source: a.txt:1]" in str(request) for request in server.requests] == [True, False]
+    (summary,) = (hit.text for hit in memory().search("feed") if hit.kind == "goal")
+    assert "The user added" not in summary
+
+
+def test_passages_outlive_a_compaction(server, memory, workspace):
+    put(workspace, {"a.txt": "The walrus eats clams."})
+    memory().index(workspace)
+    steps = iter(call("think", thought=f"{n} " + "long thoughts " * 300) for n in range(8))
+    server.respond = lambda request: (
+        next(steps, done()) if request.get("tools") else reply("Notes.")
+    )
+    options = {"context_window": 4000, "worker": "inline", "tools": ["think"]}
+    result = api.run("feed the walrus", memory=True, **options)
+    assert any(e.data["drop"] for e in result.events if e.type == "context.compacted")
+    assert "[Source: a.txt:1]" in str(server.requests[-1])

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from contextlib import closing, suppress
 
 from rx.app.home import Home
+from rx.app.lineage import is_sub_run
 from rx.core.errors import StoreError
 from rx.core.events import MAIN, Event
 from rx.core.ports import GoalFilter, GoalSummary
@@ -59,16 +60,19 @@ def _summary(goal: GoalSummary, events: Iterable[Event], library: Library) -> st
     calls: dict[tuple[str, str], Event] = {}
     files: dict[str, None] = {}
     commands: dict[str, None] = {}
-    is_undone = False
+    said, is_undone = set[str](), False
     for event in events:
         kind, data = event.type, event.data
         if is_aside(event.run):
             continue
         if kind == "goal.started":
+            said.add(data["text"])
             turns.append(f"Goal of {goal.started_at[:10]}: {short(data['text'])}")
         elif kind == "message.added" and data["source"] == "user":
-            said = f"The user added: {short(data['text'])}"
-            turns += [said] * (said not in turns)  # a further attempt is told it again
+            # A stage's briefing is not the user's, and a further attempt is told all again.
+            if not (is_sub_run(event.run) or data["text"] in said):
+                said.add(data["text"])
+                turns.append(f"The user added: {short(data['text'])}")
         elif kind == "run.stopped" and event.run == MAIN:
             if data["reason"] in ("done", "failed") or event.at >= goal.updated_at:
                 verified = ", and its check passed" * bool(data.get("verified"))
