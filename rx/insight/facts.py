@@ -47,7 +47,7 @@ class ModelUse:
         self.failures += span.status == "error"
         self.steps += span.step is not None
         self.uncounted += span.lacks_usage
-        if span.status == "ok":
+        if span.status == "ok" and (span.asked or span.kind == "judge"):  # an agent's has no time
             self.latencies.append(span.result["duration_ms"])
             if (first := span.result.get("first_token_ms")) is not None:
                 self.first_tokens.append(first)

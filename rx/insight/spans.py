@@ -1,6 +1,7 @@
 """A goal's log as spans of time: model calls, tools, checks, waits, stages and attempts."""
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -73,7 +74,8 @@ class Trace:
 
     def __init__(self) -> None:
         self.goal = self.text = self.workspace = self.flow = self.summary = ""
-        self.is_question, self.steps = False, 0
+        self.is_question = self.has_attempts = False
+        self.steps = self._sat_down_at = 0
         self.check: str | None = None
         self.forked: Json | None = None
         self.reason: str | None = None  # None: running, or crashed
@@ -95,11 +97,17 @@ class Trace:
             trace.add(event)
         return trace
 
+    def only(self, spans: list[Span]) -> "Trace":
+        part = copy(self)
+        part.spans, part.routes = spans, []
+        return part
+
     def add(self, event: Event) -> None:
         kind, at = event.type, moment(event.at)
         if not kind.startswith(_AFTER_THE_WORK):
             if not self.sittings or (kind == "goal.resumed" and event.run == MAIN):
                 self._sit_down(at)
+                self._sat_down_at = event.seq
             self.sittings[-1].end = max(self.sittings[-1].end, at)
         if handler := _HANDLERS.get(kind):
             handler(self, event, at)
@@ -151,7 +159,11 @@ class Trace:
             self._begin("model", "model", name, event, at).asked = spec
 
     def _replied(self, event: Event, at: float) -> None:
-        span = self._end(event.run, "model", "ok", at, event.data)
+        data = event.data
+        if (event.run, "model") not in self._open and any(data["usage"].values()):
+            # rx wrote the reply, and it bears the tokens that an external agent has used.
+            self._begin("model", "model", label_of(data["provider"], data["model"]), event, at)
+        span = self._end(event.run, "model", "ok", at, data)
         if not is_aside(event.run):
             self.steps += 1
             self.verdicts, self.judgements = {}, {}  # they were about the work before this
@@ -207,9 +219,13 @@ class Trace:
 
     def _attempt_started(self, event: Event, at: float) -> None:
         number, event = event.data["number"], event._replace(run=MAIN)
+        self.has_attempts = True
         if (MAIN, "attempt") not in self._open:
             first = self._begin("attempt", "attempt", str(number - 1), event, at)
-            first.start, first.sitting, first.seq = self.sittings[0].start, 0, 0
+            if not any(span.kind == "attempt" for span in self.spans[:-1]):
+                first.start, first.sitting, first.seq = self.sittings[0].start, 0, 0
+            else:  # it had ended, and a message took it up again
+                first.start, first.seq = self.sittings[-1].start, self._sat_down_at
         self._end(MAIN, "attempt", "error", at, {})
         self._begin("attempt", "attempt", str(number), event, at)
 

@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 RULES, LEARNED, EXPLORE = "rules", "learned", "explore"
 _OTHER_KINDS = 0.1  # how much a goal of another kind ages a reward
-_PRIOR_GOALS = 2.0  # what a model's record on other kinds counts for
+_UNTRIED = 0.75  # what is expected of a model with no record: the user has listed it
+_PRIOR_GOALS = 1.0  # what a model's record on other kinds counts for
 _SPREAD = 0.5  # the most that a reward between 0 and 1 can deviate
-_OPTIMISM = 1.5  # in deviations
-_HEAD_START = 0.25  # of the rules' choice, in its challenger's deviations
+_OPTIMISM = 0.5  # in deviations
+_HEAD_START = 0.1  # of the rules' choice, in its challenger's deviations
 _LATELY = 10
 
 
@@ -78,7 +79,7 @@ class Bandit:
 
     def belief(self, kind: str, model: str) -> Belief:
         here, anywhere = self._cells[kind, model], self._models[model]
-        prior = (anywhere.total - here.total + 0.5) / (anywhere.weight - here.weight + 1)
+        prior = (anywhere.total - here.total + _UNTRIED) / (anywhere.weight - here.weight + 1)
         weight = here.weight + _PRIOR_GOALS
         reward = (here.total + _PRIOR_GOALS * prior) / weight
         doubt = _SPREAD / math.sqrt(here.weight + 1)

@@ -1,0 +1,58 @@
+"""Has a model score goals. Each call is logged in the goal that it judged, as `goal.judged`."""
+
+import time
+from collections.abc import Callable
+
+from rx.app.guarding import GuardedModel
+from rx.app.home import Home
+from rx.app.insight.feedback import append_verdict, at_rest
+from rx.core import events as ev
+from rx.core.errors import ModelUnavailable
+from rx.core.history import Message
+from rx.core.prompt import Request
+from rx.host.masking import Masker
+from rx.insight import judging
+from rx.insight.verdicts import MODEL, MODEL_LABELLED
+from rx.models.connect import Connection
+
+_REPLY_TOKENS, _MOST_CHARACTERS = 2048, 60_000
+_RETRIES, _LONGEST_WAIT_S = 3, 30
+
+
+class Judge:
+    def __init__(self, connection: Connection, say: Callable[[str], None]) -> None:
+        self._masker, self._say = Masker.for_environment(), say
+        self._model = GuardedModel(connection.model, self._masker)
+        window = connection.spec.get("context_window") or _MOST_CHARACTERS
+        self._room = min(window * 3 // 2, _MOST_CHARACTERS)  # half the window, at three a token
+        self._spec = connection.spec | {"max_output_tokens": min(_REPLY_TOKENS, window // 8)}
+
+    def judge(self, home: Home, goal: str) -> ev.Json:
+        """The verdict's score is None if the model would not give one."""
+        mask = self._masker.mask
+        with at_rest(home, goal, self._say) as log:
+            messages = [Message("user", judging.record_of(log, self._room, mask), "user")]
+            for last_seq in range(log[-1].seq, log[-1].seq + 2):
+                reply = self._ask(messages)
+                score, note = judging.score_in(reply.text), judging.note_in(mask(reply.text))
+                data: ev.Json = {"by": MODEL, "label": MODEL_LABELLED, "score": score, "note": note}
+                call = ("provider", "model", "duration_ms", "first_token_ms", "usage")
+                data |= {name: getattr(reply, name) for name in call}
+                append_verdict(home, goal, last_seq, data)
+                if data["score"] is not None:
+                    break
+                said = Message("assistant", reply.text or "(nothing)", reply.provider)
+                messages += [said, Message("user", judging.ASK_AGAIN, "user")]
+        return data
+
+    def _ask(self, messages: list[Message]) -> ev.ModelReplied:
+        request = Request(self._spec, judging.INSTRUCTIONS, [], tuple(messages))
+        for tries_left in reversed(range(_RETRIES + 1)):
+            reply = self._model.reply(request, lambda kind, text: None)
+            if isinstance(reply, ev.ModelReplied):
+                return reply
+            if not tries_left or reply.retry_in_s is None or reply.retry_in_s > _LONGEST_WAIT_S:
+                break
+            self._say(f"Trying again: {reply.error}")
+            time.sleep(reply.retry_in_s)
+        raise ModelUnavailable(reply.error)

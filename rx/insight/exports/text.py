@@ -1,0 +1,47 @@
+"""Keeps a goal's text as text, and its secrets masked, whatever reads the export."""
+
+import csv
+import io
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import orjson
+
+from rx.core.events import Json
+
+Mask = Callable[[str], str]
+_FORMULA_STARTS = (*"=+-@", *"\uff1d\uff0b\uff0d\uff20")  # some spreadsheets take the wide forms
+# Legal in JSON, but some readers split lines at the first three, and terminals obey the rest.
+_ESCAPES = [(chr(c).encode(), b"\\u%04x" % c) for c in (0x85, 0x2028, 0x2029, 0x90, 0x9B, 0x9D)]
+
+
+def masked(value: Any, mask: Mask) -> Any:
+    """Text by text: once it is JSON, a secret with a quote or a line break looks different."""
+    if isinstance(value, str):
+        return mask(value)
+    if isinstance(value, dict):
+        return {mask(key): masked(item, mask) for key, item in value.items()}
+    return [masked(item, mask) for item in value] if isinstance(value, list) else value
+
+
+def json_line(value: Json) -> bytes:
+    line = orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
+    for character, escape in () if line.isascii() else _ESCAPES:
+        line = line.replace(character, escape)
+    return line
+
+
+def csv_text(columns: Sequence[str], rows: Iterable[Json]) -> str:
+    """A gap is an empty cell. Texts are quoted, for readers that split at `;` or a tab too."""
+    file = io.StringIO()
+    csv.writer(file).writerow(columns)
+    for row in rows:
+        file.write(",".join(_cell(row[column]) for column in columns) + "\r\n")
+    return file.getvalue()
+
+
+def _cell(value: object) -> str:
+    if not isinstance(value, str):
+        return "" if value is None else str(value)
+    is_live = value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r", "\n"))
+    return '"' + "'" * is_live + value.replace('"', '""') + '"'
