@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from queue import SimpleQueue
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
+from rx.app.insight.metering import metered_reply
 from rx.bench.statistics import percentile
 from rx.core import events as ev
 from rx.core.errors import ModelUnavailable
@@ -87,7 +88,7 @@ def _ask(client: Connection, load: Load) -> ev.ModelReplied | ev.ModelFailed:
     message = Message("user", f"{random.getrandbits(32):x} {words}\n\n{task}", "user")
     # With no tools, envelope mode only caps the reply and turns unasked thinking off.
     model = client.spec | {"tool_mode": "envelope", "max_output_tokens": load.reply_tokens}
-    return client.model.reply(Request(model, "", [], (message,)), lambda kind, text: None)
+    return metered_reply(client.model, Request(model, "", [], (message,)), lambda kind, text: None)
 
 
 def _figures(replies: Sequence[ev.ModelReplied], seconds: float) -> ev.Json:
@@ -103,6 +104,8 @@ def _figures(replies: Sequence[ev.ModelReplied], seconds: float) -> ev.Json:
     ]
     read = [reply.usage["input_tokens"] for reply in replies]
     firsts = [reply.first_token_ms for reply in replies if reply.first_token_ms is not None]
+    joules = [cast(ev.Json, reply.usage).get("joules") for reply in replies]
+    is_metered = None not in joules and any(written)
     return {
         "first_token_ms": _spread(firsts),
         "latency_ms": _spread([reply.duration_ms for reply in replies]),
@@ -110,6 +113,7 @@ def _figures(replies: Sequence[ev.ModelReplied], seconds: float) -> ev.Json:
         "total_tokens_per_s": round(sum(written) / seconds, 2),
         "input_tokens": None if None in read else sum(filter(None, read)) / len(replies),
         "output_tokens": sum(written) / len(replies),
+        "joules_per_token": sum(filter(None, joules)) / sum(written) if is_metered else None,
         "usage_reported": all(reply.usage["output_tokens"] for reply in replies),
     }
 

@@ -8,12 +8,13 @@ from typing import cast
 
 from rx import __version__
 from rx.advisers.routing.needs import kind_of_goal
+from rx.app.config.layers import Config
 from rx.app.home import Home
 from rx.app.prices import Price, cost_of
 from rx.core.errors import StoreError
 from rx.core.events import Json, Usage
 from rx.insight.cache import Cache, Head
-from rx.insight.facts import Facts, ModelUse, facts_of
+from rx.insight.facts import Cost, Facts, ModelUse, facts_of
 from rx.insight.rewards import Priced
 from rx.insight.spans import Trace
 
@@ -81,6 +82,10 @@ def _has_a_listed_price(provider: str, name: str) -> bool:
 def _listed_cost(provider: str, name: str, usage: Json) -> float | None:
     is_listed = _has_a_listed_price(provider, name)
     return cost_of(provider, name, cast(Usage, usage), {}) if is_listed else None
+
+
+def cost_by(config: Config) -> Cost:
+    return lambda provider, name, usage: cost_of(provider, name, cast(Usage, usage), config.prices)
 
 
 def priced_by(prices: Mapping[str, Price]) -> Priced:

@@ -10,6 +10,22 @@ from rx.app.insight.learning import bandit_of, known_as
 from rx.core.events import Json
 from rx.insight.facts import Facts
 from rx.insight.rewards import Rewards, earnings
+from rx.insight.verdicts import MODEL_LABELLED
+
+
+def columns_of(rewards: Rewards) -> list[str]:
+    parts = (f"{part}_reward" for part in rewards.weights)
+    return [
+        "kind",
+        "model",
+        "goals",
+        "model_labelled",
+        "reward",
+        "doubt",
+        *parts,
+        "chosen",
+        "by_rules",
+    ]
 
 
 def beliefs(goals: Sequence[Facts], rewards: Rewards, config: Config, say: Say) -> Iterator[Json]:
@@ -32,10 +48,13 @@ def beliefs(goals: Sequence[Facts], rewards: Rewards, config: Config, say: Say) 
                 "kind": kind,
                 "model": name,
                 "goals": belief.goals,
-                "model_labelled": sum(each.quality_from == "model-labelled" for each in own),
+                "model_labelled": sum(each.quality_from == MODEL_LABELLED for each in own),
                 "reward": round(belief.reward, 4) if is_tried else None,
                 "doubt": round(belief.doubt, 4) if is_tried else None,
-                **{part: _mean([each[part] for each in scores]) for part in rewards.weights},
+                **{
+                    f"{part}_reward": _mean([each[part] for each in scores])
+                    for part in rewards.weights
+                },
                 "chosen": name == chosen,
                 "by_rules": name == ruled,
             }

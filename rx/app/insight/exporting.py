@@ -2,30 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import cast
 
 from rx.app.config.layers import Config
 from rx.app.home import Home
-from rx.app.insight.archive import Say, facts_in, priced_by, read_trace
+from rx.app.insight.archive import Say, cost_by, facts_in, priced_by, read_trace
 from rx.app.insight.learning import rewards_of
-from rx.app.prices import cost_of
 from rx.core.errors import RxError
-from rx.core.events import Json, Usage
+from rx.core.events import Json
 from rx.host.masking import Masker
 from rx.insight.exports.episodes import Episode, episodes_of
 from rx.insight.exports.otlp import Exporter
 from rx.insight.exports.training import Sample, Writer, rating
-from rx.insight.facts import Cost, Facts
+from rx.insight.facts import Facts
 from rx.insight.rewards import outcome_of
 from rx.insight.selection import Selection
 from rx.insight.spans import Trace
 from rx.insight.verdicts import SOURCES, Quality
 
 _FORMS = {"sft": Writer.conversations, "dpo": Writer.pairs, "grpo": Writer.groups}
-
-
-def cost_by(config: Config) -> Cost:
-    return lambda provider, name, usage: cost_of(provider, name, cast(Usage, usage), config.prices)
 
 
 def traces(home: Home, goals: Sequence[Facts], config: Config, *, content: bool) -> Iterator[Json]:

@@ -1,22 +1,39 @@
 """Has a model score goals. Each call is logged in the goal that it judged, as `goal.judged`."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
+from rx.app.config.layers import AUTO, Config, with_config
 from rx.app.guarding import GuardedModel
 from rx.app.home import Home
 from rx.app.insight.feedback import append_verdict, at_rest
+from rx.app.options import Options
 from rx.core import events as ev
-from rx.core.errors import ModelUnavailable
+from rx.core.errors import ModelUnavailable, UsageError
 from rx.core.history import Message
 from rx.core.prompt import Request
 from rx.host.masking import Masker
 from rx.insight import judging
 from rx.insight.verdicts import MODEL, MODEL_LABELLED
-from rx.models.connect import Connection
+from rx.models.choice import ModelChoice
+from rx.models.connect import Connection, open_model
 
 _REPLY_TOKENS, _MOST_CHARACTERS = 2048, 60_000
 _RETRIES, _LONGEST_WAIT_S = 3, 30
+
+
+@contextmanager
+def open_judge(flags: Options, config: Config, say: Callable[[str], None]) -> "Iterator[Judge]":
+    """Only a model that the user has named for this gets to see the goals."""
+    if not (name := flags.model or config.tables("learning").get("judge")) or name == AUTO:
+        raise UsageError("Name the judge with -m, or as `judge` under [learning] in the config.")
+    chosen = with_config(flags._replace(model=name), config)
+    choice = ModelChoice(
+        chosen.model, chosen.base_url, "auto", chosen.context_window, chosen.effort
+    )
+    with open_model(choice, say=say) as connection:
+        yield Judge(connection, say)
 
 
 class Judge:
@@ -25,7 +42,9 @@ class Judge:
         self._model = GuardedModel(connection.model, self._masker)
         window = connection.spec.get("context_window") or _MOST_CHARACTERS
         self._room = min(window * 3 // 2, _MOST_CHARACTERS)  # half the window, at three a token
-        self._spec = connection.spec | {"max_output_tokens": min(_REPLY_TOKENS, window // 8)}
+        most = min(_REPLY_TOKENS, window // 8)
+        # With no tools, envelope mode only caps the reply and turns unasked thinking off.
+        self._spec = connection.spec | {"tool_mode": "envelope", "max_output_tokens": most}
 
     def judge(self, home: Home, goal: str) -> ev.Json:
         """The verdict's score is None if the model would not give one."""

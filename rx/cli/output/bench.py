@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from rx.app.bench.goals import Score
 from rx.bench.suite import Goal
+from rx.cli.output.figures import NOT_MEASURED, energy
 from rx.cli.output.formats import count, duration, one_line
 from rx.cli.output.screen import err, out, say
 from rx.cli.output.tables import print_table
@@ -72,11 +73,16 @@ def print_summaries(summaries: Sequence[Json]) -> None:
         ("cost", "cost", "${:.4f}".format),
     ]
     rows += [[label, *(_interval(s[key], form) for s in summaries)] for label, key, form in means]
+    rows += [["energy", *(_energy(summary["joules"]) for summary in summaries)]]
     first = summaries[0]
     how = "plain loop" if first["loop"] == "plain" else "rx" if first["check"] else "rx, no check"
     print_table([how, *(summary["model"] for summary in summaries)], rows)
     note = f"{count(first['goals'], 'goal')}. Means a run, with 95% confidence intervals."
     out.line(out.paint(note, "dim"))
+
+
+def _energy(figure: Json | None) -> str:
+    return _interval(figure, energy) if figure else NOT_MEASURED
 
 
 def _share(figure: Json, runs: int) -> str:
@@ -92,7 +98,7 @@ def _interval(figure: Json | None, form: Callable[[float], str]) -> str:
 
 
 def print_speeds(levels: Sequence[Json]) -> None:
-    head = "MODEL", "AT ONCE", "OK", "FIRST TOKEN", "LATENCY", "TOKENS/S", "IN ALL"
+    head = "MODEL", "AT ONCE", "OK", "FIRST TOKEN", "LATENCY", "TOKENS/S", "IN ALL", "J/TOKEN"
     print_table(head, [_speed_row(level) for level in levels])
     note = "Times are p50/p90/p99. TOKENS/S is one reply's median; IN ALL is the server's total."
     out.line(out.paint(note, "dim"))
@@ -108,4 +114,5 @@ def _speed_row(level: Json) -> list[str]:
         f"{level['requests'] - level['failed']}/{level['requests']}",
         *("/".join(duration(ms / 1000) for ms in s.values()) if s else "-" for s in spreads),
         *("-" if rate is None else f"{about}{rate:,.1f}" for rate in rates),
+        f"{about}{spent:.3g}" if (spent := level["joules_per_token"]) else NOT_MEASURED,
     ]

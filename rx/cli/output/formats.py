@@ -11,7 +11,7 @@ from rx.app.attendant import Question
 from rx.app.record import CLOSED_OUTPUT
 from rx.app.tally import Tally
 from rx.cli.output.screen import masker
-from rx.core.events import RunStopped
+from rx.core.events import Json, RunStopped
 
 _EXIT_CODES = {"done": 0, "failed": 1, "limit": 3, "model_error": 4, "waiting": 5}
 _SIGNAL_CODES = {"SIGHUP": 129, CLOSED_OUTPUT: 129, "SIGTERM": 143}
@@ -54,6 +54,19 @@ def tokens(tally: Tally) -> str:
         return "tokens not reported"
     least = "at least " if tally.replies_without_usage else ""
     return f"{least}{tally.input_tokens:,} tokens in, {tally.output_tokens:,} out"
+
+
+def verdict_in_words(verdict: Json) -> str:
+    """Of a `goal.judged`."""
+    score, note = verdict.get("score"), verdict.get("note")
+    if verdict["by"] == "test":
+        return f"The hidden test {'passed' if score else 'failed'}."
+    if verdict["by"] == "user":
+        said = f"You rated it {'good' if score else 'bad'}"
+    else:
+        gave = "no score" if score is None else f"it {score:.2f} (model-labelled)"
+        said = f"The judge {verdict.get('model')} gave {gave}"
+    return f"{said}: {note}" if note else f"{said}."
 
 
 def one_line(text: str, width: int) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import orjson
 
 from rx.app.attendant import QUESTION
-from rx.app.lineage import DELEGATE, FLOW_STARTED, RX, SUBMIT, is_sub_run
+from rx.app.lineage import DELEGATE, FLOW_STARTED, JUDGED, RX, SUBMIT, is_sub_run
 from rx.app.record import near_workspace
 from rx.app.timeline import BRANCH, CHANGED, FORKED, RESTORING
 from rx.cli.output import formats
@@ -190,6 +190,8 @@ class Transcript(View):
             out.line(out.paint(f"{who} {verb} {formats.count(data['count'], 'file')}.", "dim"))
         elif kind == FORKED:
             out.line(out.paint(f"Forked from {data['parent']} after step {data['step']}.", "dim"))
+        elif kind == JUDGED:
+            out.line(out.paint(formats.verdict_in_words(data), "dim"))
         elif kind == "model.routed":
             out.line(out.paint(data["reason"], "yellow" if data.get("from") else "dim"))
 
