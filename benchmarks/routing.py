@@ -21,6 +21,7 @@ from rx.insight.rewards import WEIGHTS, Rewards, Usual, built_in
 from rx.plugins.kinds import Outcome
 
 KINDS = ("question", "plan", "code", "debug", "write", "shell")
+USUAL = Temper()
 REWARDS = Rewards(Registry("reward", built_in(Usual())), WEIGHTS)
 
 
@@ -86,7 +87,7 @@ class Step(NamedTuple):
 
 
 def simulate(
-    world_at: Callable[[int], World], goals: int, seed: int, temper: Temper = Temper()
+    world_at: Callable[[int], World], goals: int, seed: int, temper: Temper = USUAL
 ) -> list[Step]:
     rng, history, steps = random.Random(seed), list[Past](), []
     for number in range(goals):
@@ -110,6 +111,10 @@ def shares(steps: Sequence[Step]) -> dict[str, float]:
     oracle = totals.pop("oracle")
     alone = max(v for name, v in totals.items() if name not in ("learned", "rules", "random"))
     return {name: total / oracle for name, total in (totals | {"best single": alone}).items()}
+
+
+def steady(world: World) -> Callable[[int], World]:
+    return lambda number: world
 
 
 def after_a_change(number: int) -> World:
@@ -143,7 +148,7 @@ def main() -> None:
     seeds, goals = range(given.first_seed, given.first_seed + given.seeds), given.goals
     worlds = {"typical": lambda seed: TYPICAL, "random": lambda s: random_world(random.Random(~s))}
     for name, make in worlds.items():
-        runs = [simulate(lambda n, world=make(seed): world, goals, seed) for seed in seeds]  # noqa: B008
+        runs = [simulate(steady(make(seed)), goals, seed) for seed in seeds]
         _report(f"{name}, all {goals} goals", runs)
         _report(f"{name}, the last 50", [steps[-50:] for steps in runs])
     changed = [simulate(after_a_change, 400, seed) for seed in seeds]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from rx.app import settings as configure
 from rx.app.config.layers import AUTO, as_of_today
 from rx.app.guarding import GuardedModel
+from rx.app.insight.metering import Metered
 from rx.app.options import Options
 from rx.app.wiring import Wiring
 from rx.core import events as ev
@@ -45,7 +46,7 @@ def open_models(
     limit_waits(connection.retries, settings.options.get("max_time"), wiring.record.tally)
     return Models(
         configure.with_model(settings, connection.spec),
-        GuardedModel(connection.model, wiring.masker),
+        GuardedModel(Metered(connection.model), wiring.masker),
         lambda context, heuristics: [*connection.advisers, *heuristics, *context],
     )
 
@@ -65,7 +66,8 @@ def _open_chain(
     router = Router(chain, settings, wiring)
     stack.callback(router.pool.close)
     settings, notes = start(router, settings, options, wiring)
-    return Models(settings, GuardedModel(router, wiring.masker), Advisers(router).around, notes)
+    model = GuardedModel(Metered(router), wiring.masker)
+    return Models(settings, model, Advisers(router).around, notes)
 
 
 class _NoModel(NamedTuple):

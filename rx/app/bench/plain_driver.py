@@ -10,6 +10,7 @@ from rx.app import settings as configure
 from rx.app.bench import plain
 from rx.app.driver import Driver, _watching
 from rx.app.guarding import GuardedModel
+from rx.app.insight.metering import Metered
 from rx.app.options import Options
 from rx.app.working import Work
 from rx.core import events as ev
@@ -46,7 +47,8 @@ class PlainDriver(Driver):
             stack.callback(self._let_go, transport, True)
             with interrupt.breakable():
                 connection = stack.enter_context(open_model(choice_of(options), say=self._say))
-            model = GuardedModel(plain.PlainModel(cast(HttpModel, connection.model)), self._masker)
+            bare = plain.PlainModel(cast(HttpModel, connection.model))
+            model = GuardedModel(Metered(bare), self._masker)
             settings = configure.with_model(settings, connection.spec)
             budget = self._budget(settings)
             stack.enter_context(_watching(lambda: self._urgent_stop((), budget), self._attendant))

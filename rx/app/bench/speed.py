@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from queue import SimpleQueue
 from typing import NamedTuple, cast
 
-from rx.app.insight.metering import metered_reply
+from rx.app.insight.metering import Metered
 from rx.bench.statistics import percentile
 from rx.core import events as ev
 from rx.core.errors import ModelUnavailable
@@ -88,7 +88,7 @@ def _ask(client: Connection, load: Load) -> ev.ModelReplied | ev.ModelFailed:
     message = Message("user", f"{random.getrandbits(32):x} {words}\n\n{task}", "user")
     # With no tools, envelope mode only caps the reply and turns unasked thinking off.
     model = client.spec | {"tool_mode": "envelope", "max_output_tokens": load.reply_tokens}
-    return metered_reply(client.model, Request(model, "", [], (message,)), lambda kind, text: None)
+    return Metered(client.model).reply(Request(model, "", [], (message,)), lambda kind, text: None)
 
 
 def _figures(replies: Sequence[ev.ModelReplied], seconds: float) -> ev.Json:

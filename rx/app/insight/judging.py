@@ -8,6 +8,7 @@ from rx.app.config.layers import AUTO, Config, with_config
 from rx.app.guarding import GuardedModel
 from rx.app.home import Home
 from rx.app.insight.feedback import append_verdict, at_rest
+from rx.app.insight.metering import Metered
 from rx.app.options import Options
 from rx.core import events as ev
 from rx.core.errors import ModelUnavailable, UsageError
@@ -39,7 +40,7 @@ def open_judge(flags: Options, config: Config, say: Callable[[str], None]) -> "I
 class Judge:
     def __init__(self, connection: Connection, say: Callable[[str], None]) -> None:
         self._masker, self._say = Masker.for_environment(), say
-        self._model = GuardedModel(connection.model, self._masker)
+        self._model = GuardedModel(Metered(connection.model), self._masker)
         window = connection.spec.get("context_window") or _MOST_CHARACTERS
         self._room = min(window * 3 // 2, _MOST_CHARACTERS)  # half the window, at three a token
         most = min(_REPLY_TOKENS, window // 8)

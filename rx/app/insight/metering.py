@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _ENGINES = ("ollama", "llamacpp", "vllm", "sglang", "lmstudio", "mlx")
 
 
-def meter_for(spec: ev.Json) -> "Meter | None":
+def _meter_for(spec: ev.Json) -> "Meter | None":
     provider = spec.get("provider")
     if provider != "local" and not (provider in _ENGINES and _is_served_here(spec)):
         return None
@@ -30,14 +30,16 @@ def _is_served_here(spec: ev.Json) -> bool:
     return is_loopback(urlsplit(spec.get("base_url") or "").hostname or "") and not is_passed_on
 
 
-def metered_reply(
-    model: Model, request: Request, on_delta: OnDelta
-) -> ev.ModelReplied | ev.ModelFailed:
-    if (meter := meter_for(request.model)) is None:
-        return model.reply(request, on_delta)
-    with meter.measuring() as reading:
-        reply = model.reply(request, on_delta)
-    if reading.joules is None or isinstance(reply, ev.ModelFailed):
-        return reply
-    usage = {**reply.usage, "joules": round(reading.joules, 6), "meter": meter.name}
-    return replace(reply, usage=cast(ev.Usage, usage))
+class Metered:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def reply(self, request: Request, on_delta: OnDelta) -> ev.ModelReplied | ev.ModelFailed:
+        if (meter := _meter_for(request.model)) is None:
+            return self._model.reply(request, on_delta)
+        with meter.measuring() as reading:
+            reply = self._model.reply(request, on_delta)
+        if reading.joules is None or isinstance(reply, ev.ModelFailed):
+            return reply
+        usage = {**reply.usage, "joules": round(reading.joules, 6), "meter": meter.name}
+        return replace(reply, usage=cast(ev.Usage, usage))

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from rx.app.asides import run_aside
 from rx.app.config.models import beside
 from rx.app.guarding import GuardedModel
+from rx.app.insight.metering import Metered
 from rx.app.patience import AbandonableModel
 from rx.app.wiring import Wiring
 from rx.core import events as ev
@@ -44,8 +45,8 @@ def _open(name: str, own: ev.Json, stack: ExitStack, wiring: Wiring) -> tuple[Mo
     choice = beside(name, own, wiring.config)
     with wiring.interrupt.breakable():
         connection = stack.enter_context(open_model(choice, say=wiring.say))
-    model = AbandonableModel(GuardedModel(connection.model, wiring.masker), wiring.interrupt)
-    return model, connection.spec
+    model = GuardedModel(Metered(connection.model), wiring.masker)
+    return AbandonableModel(model, wiring.interrupt), connection.spec
 
 
 def recall(call: Call, wiring: Wiring) -> ev.ToolFinished | None:

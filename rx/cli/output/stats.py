@@ -78,7 +78,7 @@ def _spending(row: Json) -> dict[str, str]:
 
 def _notes(total: Json) -> Iterator[str]:
     if "cost" in total:
-        yield "P50/P90/P99 is a reply's time, FIRST the median to its first token; IN and OUT are tokens."
+        yield "P50/P90/P99: a reply's time. FIRST: the median to its first token. IN, OUT: tokens."
     gaps = []
     if uncounted := total.get("calls_without_usage"):
         gaps.append(f"{count(uncounted, 'call')} reported no tokens")
