@@ -28,6 +28,7 @@ NOT_FOR_PLUGINS = [
 # What only the extras need. Other libraries would bring some of these in as optional imports.
 EXTRAS = [
     "gguf", "huggingface_hub", "numpy", "tqdm", "xllamacpp",  # local
+    "acp",  # acp
     "nacl", "nats", "nkeys",  # nats
     "cryptography", "mcp", "mcp_types", "opentelemetry",  # mcp
     "ddgs", "lxml", "primp",  # web

@@ -22,6 +22,7 @@ from rx.core.ports import Gate, Letter, Model, OnDelta
 from rx.core.prompt import Request
 from rx.core.runs import is_aside
 from rx.core.state import State
+from rx.guards.policy.agents import AGENT
 from rx.guards.policy.gate import Policy, PolicyGate
 from rx.host.masking import Masker
 from rx.host.paths import config_file
@@ -31,7 +32,8 @@ from rx.tools.registry import validate
 from rx.workers.transport import Transport
 
 Say = Callable[[str], None]
-_RUNNERS_OWN = ("stage", "share", "kind")  # options that differ between runs, and no worker reads
+# Options that differ between runs, and no worker reads.
+_RUNNERS_OWN = ("stage", "share", "kind", AGENT)
 
 
 def make_gate(options: ev.Json, record: GoalRecord, say: Say) -> Gate:
@@ -43,6 +45,7 @@ def make_gate(options: ev.Json, record: GoalRecord, say: Say) -> Gate:
         sandboxed=confined,
         read_only=options["sandbox"] == "read-only",
         allow_write=options["allow_write"],
+        may_lift=AGENT not in options,
     )
     workspace = near_workspace(options)
     gate = PolicyGate(policy, Path(workspace) if workspace else None, say)

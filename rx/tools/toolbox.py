@@ -31,8 +31,17 @@ from rx.tools.shell.commands import Commands
 from rx.tools.write_file import write_file
 
 OUTPUT_LIMIT = 24_000
+LET_AN_AGENT_GO_ON = "stage.agent"  # no tool that a model is offered can have this name
 
 Tool = Callable[[Context, Json], Result]
+
+
+def _call_agent(context: Context, args: Json) -> Result:
+    from rx.tools.agents.calling import call_agent
+
+    return call_agent(context, args)
+
+
 _COMMAND_TOOLS: dict[str, Tool] = {"exec": exec_command, "check": check}
 _FILE_TOOLS: dict[str, Tool] = {
     "read_file": read_file,
@@ -40,7 +49,7 @@ _FILE_TOOLS: dict[str, Tool] = {
     "edit_file": edit_file,
     "list_dir": list_dir,
 }
-_TOOLS = _COMMAND_TOOLS | _FILE_TOOLS
+_TOOLS = _COMMAND_TOOLS | _FILE_TOOLS | {LET_AN_AGENT_GO_ON: _call_agent}
 
 
 class WorkspaceTools:

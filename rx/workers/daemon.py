@@ -1,7 +1,8 @@
 """The worker: one detached process a goal, which owns its commands and outlives its runner.
 
 Its first runner is on standard input; later ones come through the spool's socket. It exits when
-it is told to, has neither a runner nor a call, or has lost its spool.
+it is told to, has neither a runner nor a call, or has lost its spool. A result's `stay_s` keeps it
+that much longer, for a process that waits for a person's answer.
 """
 
 import os
@@ -10,6 +11,7 @@ import shutil
 import signal
 import socket
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -101,6 +103,7 @@ class Worker:
         self._one_listing = threading.Lock()
         self._ending = self._forget = False
         self._closer: Peer | None = None
+        self._stay_until = 0.0
 
     def serve(self, first: socket.socket) -> None:
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -111,7 +114,7 @@ class Worker:
             server = sockets.listen(self._spool.folder)
             threading.Thread(target=self._accept, args=(server,), daemon=True).start()
         with self._changed:
-            while not self._ending and (self._peers or self._busy()):
+            while not self._ending and (self._peers or self._busy() or self._stays()):
                 self._changed.wait(_LOOK_AT_SPOOL_S)
                 # No later runner could find this worker, so only a waiting one keeps it alive.
                 if self._spool.is_lost() and not (self._peers and self._busy()):
@@ -133,6 +136,9 @@ class Worker:
 
     def _busy(self) -> bool:
         return self._job is not None and self._job.result is None
+
+    def _stays(self) -> bool:
+        return time.monotonic() < self._stay_until
 
     def _end(self, closer: Peer | None = None, *, forget: bool = False) -> None:
         with self._changed:
@@ -283,6 +289,8 @@ class Worker:
             result = unknown(job.call, f"the worker failed ({error!r})")
         with self._changed:
             job.result = result
+            stay_s = result.details.get("stay_s")
+            self._stay_until = time.monotonic() + (stay_s if isinstance(stay_s, int) else 0)
             if job is self._job:  # a later call may have the same ID
                 self._tell({"type": "result", **data_of(result)})
             if not self._peers:

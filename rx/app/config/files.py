@@ -20,7 +20,7 @@ VERSION = 1
 WORKSPACE_FILE = "rx.toml"
 # Each key's module, imported only for a file that has the key. Its reader is `read_KEY`.
 _TABLES = {"models": "listing", "route": "listing", "providers": "providers", "mcp": "mcp"}
-_TABLES |= {"hooks": "hooks", "profiles": "profiles", "tools": "tools"}
+_TABLES |= {"hooks": "hooks", "profiles": "profiles", "tools": "tools", "agents": "agents"}
 _TABLES |= {"rewards": "learning", "learning": "learning"}
 _OTHER_KEYS = ("notify", "plugins", "prices", "version", *_TABLES)
 KEYS = [*(name for name in OPTIONS if name != "workspace"), *_OTHER_KEYS]

@@ -103,11 +103,15 @@ def _timeout(value: Any) -> float:
     return limit
 
 
-_READERS: dict[str, Reader] = {
+# The keys that name a program to start, here and in an agent's table.
+PROGRAM_READERS: dict[str, Reader] = {
     "command": _command,
     "args": _args,
     "env": _env,
     "pass_env": lambda value: [_variable(name) for name in texts(value)],
+    "start_timeout": _timeout,
+}
+_READERS: dict[str, Reader] = PROGRAM_READERS | {
     "cwd": text,
     "sandbox": switch,
     "url": _url,
@@ -116,5 +120,4 @@ _READERS: dict[str, Reader] = {
     "tools": _patterns,
     "tier": read_tier,
     "timeout": _timeout,
-    "start_timeout": _timeout,
 }

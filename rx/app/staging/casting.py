@@ -10,6 +10,8 @@ from rx.app.lineage import RX
 from rx.app.modelling import Models, open_models
 from rx.app.options import Options
 from rx.app.prices import cost_of
+from rx.app.record import near_workspace
+from rx.app.staging.agents.finding import endpoint_of, model_of, require_agents, uses_a_model
 from rx.app.staging.scripts import no_model
 from rx.app.wiring import Wiring
 from rx.core import events as ev
@@ -59,11 +61,18 @@ class Cast:
 def open_cast(
     flow: Flow, stack: ExitStack, settings: ev.RunConfigured, options: Options, wiring: Wiring
 ) -> Cast:
-    chosen = settings.options.get("stage_models", {})
-    stages = [stage for stage in flow.stages.values() if stage.kind == "model"]
-    names = {s.name: chosen.get(s.name) or chosen.get(s.role) or s.model or _USUAL for s in stages}
+    chosen, config = settings.options.get("stage_models", {}), wiring.config
+    if not wiring.interrupt.stop:
+        # By the time of a resume, an agent's stage may be over.
+        here = not wiring.record.flow and bool(near_workspace(settings.options))
+        require_agents(flow, config, settings.options, here=here)
+    stages = [s for s in flow.stages.values() if s.kind == "model" or uses_a_model(s, config)]
+    names = {
+        s.name: chosen.get(s.name) or chosen.get(s.role) or model_of(s, config) or _USUAL
+        for s in stages
+    }
     has_one = settings.model.get("provider", RX) != RX
-    needs_one = _USUAL in names.values() or any(stage.agent for stage in flow.stages.values())
+    needs_one = _USUAL in names.values()
     # A model that no stage needs is not looked for, let alone downloaded.
     if has_one or needs_one or (stages and (options.model or options.base_url)):
         usual = open_models(
@@ -81,6 +90,8 @@ def open_cast(
         blank = replace(settings, model={}, options=alone)
         opened[name] = open_models(stack, blank, Options(**choice), wiring)
     for stage in stages:
+        if stage.agent and not wiring.interrupt.stop:
+            endpoint_of(stage, opened[names[stage.name]].settings.model)
         if stage.max_cost or settings.options.get("max_cost"):
             _require_price(opened[names[stage.name]].settings.model, wiring)
     return Cast(names, opened)

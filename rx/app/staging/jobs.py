@@ -43,7 +43,8 @@ class Jobs(NamedTuple):
         if stage.kind == "check" and self._is_new(job) and self.goal.check in (None, job.passed):
             said = _PASSES if self.goal.check else "There is no check."
             return {"ok": True, "said": said, "passed": self.goal.check}
-        sub = self._of_a_model(job) if stage.kind == "model" else self._of_a_script(job)
+        makers = {"model": self._of_a_model, "agent": self._of_an_agent}
+        sub = makers.get(stage.kind, self._of_a_script)(job)
         outcome = sub_runs.run(sub._replace(again=mask(self._rejection(job))))
         settings = sub_runs.state_of(job.run).settings
         if (
@@ -89,6 +90,12 @@ class Jobs(NamedTuple):
 
         sub = self._briefed(job, self._sub_run(job, models._replace(settings=settings)))
         return sub._replace(dress=dress, gate=PlainGate if stage.think else sub.gate)
+
+    def _of_an_agent(self, job: Job) -> SubRun:
+        from rx.app.staging.agents.running import agents_run
+
+        make = partial(self._sub_run, job)
+        return self._briefed(job, agents_run(job, self.goal, self.cast, self.outfit.wiring, make))
 
     def _briefed(self, job: Job, sub: SubRun) -> SubRun:
         """With the stage's inputs and the flow's guard. If it reads the goal, later words too."""

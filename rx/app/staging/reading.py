@@ -247,7 +247,7 @@ _BRANCHING: dict[str, Reader] = {
 # The keys that each kind needs, and those that it takes.
 _KINDS: dict[str, tuple[tuple[str, ...], dict[str, Reader]]] = {
     "model": ((), _WORKING | _THINKING),
-    "agent": (("agent",), _WORKING | {"agent": text}),
+    "agent": (("agent",), _WORKING | {"agent": text, "model": text}),
     "command": (("command",), _PROPOSING | {"command": text}),
     "check": ((), {}),
     "approval": (("text",), {"text": _template, "reads": _inputs}),

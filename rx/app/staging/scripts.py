@@ -1,6 +1,6 @@
 """Stages that have no model: rx writes their replies itself.
 
-So a command, a question or an external agent is a call like any other. It passes the gate, starts
+So a command or a question is a call like any other. It passes the gate, starts
 at most once, can wait for a person, and is a step that can be undone.
 """
 

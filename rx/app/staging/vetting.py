@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from rx.app.config.layers import Config
 from rx.app.options import Options, stage_models
+from rx.app.staging.agents.finding import faults_of_agents
 from rx.app.transports import POOL_SCHEMES
 from rx.core.errors import UsageError
 from rx.core.events import Json
@@ -14,7 +15,7 @@ from rx.tools.registry import DEFAULT_TIERS
 
 def require_stages(flow: Flow, flags: Options) -> None:
     """Only a flag's are held to the flow: a config's may be meant for another."""
-    stages = [stage for stage in flow.stages.values() if stage.kind == "model"]
+    stages = [stage for stage in flow.stages.values() if stage.kind in ("model", "agent")]
     known = {name for stage in stages for name in (stage.name, stage.role) if name}
     for name in stage_models(flags).keys() - known:
         hint = suggestion(name, known) if known else "Leave it out."
@@ -31,6 +32,7 @@ def more_tools(flow: Flow) -> list[str]:
 def missing_here(flow: Flow, config: Config) -> Iterator[str]:
     from rx.app.tooling.offers import find_offer, tool_registry
 
+    yield from faults_of_agents(flow, config, here=True)
     registry = tool_registry(config)
     for name, stage in flow.stages.items():
         for tool in stage.tools or ():

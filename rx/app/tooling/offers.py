@@ -9,6 +9,7 @@ from rx.app.config.layers import Config
 from rx.core.errors import UsageError
 from rx.core.events import Json, ToolSpec
 from rx.core.state import CHECK
+from rx.guards.policy.agents import ACTION, AGENT
 from rx.host.registry import BUILT_IN, Entry, Registry
 from rx.plugins.catalogue import Found
 from rx.tools.optional import OPTIONAL, Optional
@@ -87,7 +88,7 @@ def tool_names(pattern: str, known: Sequence[str], config: Config) -> list[str]:
     servers, named = config.tables("mcp"), pattern.partition(":")[0].strip()
     names = [entry.name for entry in tool_registry(config).entries() if entry.name not in servers]
     is_served = named.startswith(tuple(f"{server}{SEPARATOR}" for server in servers))
-    return list(dict.fromkeys([*names, *known, *[named] * is_served]))
+    return list(dict.fromkeys([*names, *known, AGENT, ACTION, *[named] * is_served]))
 
 
 def ready(offer: Offer) -> Offer:

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 from rx.core.events import CallReviewed
 from rx.core.history import Call
 from rx.core.state import DONE, State
+from rx.guards.policy.agents import ACTION, AGENT, judge_agent
 from rx.guards.policy.findings import RANK, UNKNOWN, Finding, Part, Tier, opaque, shown
 from rx.guards.policy.patterns import Patterns
 from rx.guards.policy.places import Places
@@ -30,6 +31,7 @@ class Policy(NamedTuple):
     sandboxed: bool = True
     read_only: bool = False
     allow_write: Sequence[str] = ()
+    may_lift: bool = True  # not for an external agent, whose one process runs all of its calls
 
 
 class _Ruling(NamedTuple):
@@ -78,12 +80,26 @@ class PolicyGate:
             return self._rule_on_command(call.args["command"], self._allow, self._deny)
         if call.name in _AS_COMMANDS and is_built_in(call.name, state):
             return self._rule_as_command(call, state)
+        if judged := judge_agent(call, state):
+            return self._rule_on_agent(call.name, *judged)
         part, spellings, true_names, read = judge_tool(call, state, self._places)
         for tool, names in ((call.name, spellings), ("read_file", read)):
             if pattern := self._deny.match_argument(tool, names):
                 return _denied_by(pattern, part)
         pattern = self._allow.match_argument(call.name, true_names)
         return self._decide([part], lambda _: pattern)
+
+    def _rule_on_agent(self, tool: str, part: Part, subject: str) -> _Ruling:
+        if pattern := self._deny.match_argument(tool, [subject]):
+            return _denied_by(pattern, part)
+        # What it does may be what a deny pattern for any other tool is there to prevent.
+        others = {text.partition(":")[0] for text in self._policy.deny} - {AGENT, ACTION}
+        hiding = [part] if part.worst.tier == "risky" and others else []
+        if hiding and self._policy.approvals == "auto" and not self._is_remembered(part):
+            reason = f"{_account(part)}, so --deny can't be checked. Only a person can approve it."
+            return _Ruling("deny", "risky", reason)
+        pattern = self._allow.match_argument(tool, [subject])
+        return self._decide([part], lambda _: pattern, hiding)
 
     def _rule_as_command(self, call: Call, state: State) -> _Ruling:
         import shlex
@@ -146,7 +162,8 @@ class PolicyGate:
         self, parts: list[Part], pending: list[Part], hiding: Sequence[Part], tier: Tier
     ) -> _Ruling:
         mode = self._policy.approvals
-        needs_lift = self._policy.sandboxed and any(part.lifts for part in pending)
+        can_lift = self._policy.sandboxed and self._policy.may_lift
+        needs_lift = can_lift and any(part.lifts for part in pending)
         rider = next((p for p in parts if not _belongs_unconfined(p, pending)), None)
         lifts = needs_lift and rider is None
         confined = ""

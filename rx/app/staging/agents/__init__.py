@@ -1,0 +1,1 @@
+"""Stages that an external agent works in."""
