@@ -57,7 +57,7 @@ def selection_of(flags: dict[str, Any]) -> Selection:
     since, until, folder = flags["since"], flags["until"], flags["workspace"]
     if since is not None and until is not None and since >= until:
         raise UsageError("--since lies after --until, so no goal could match. Swap them.")
-    placed = {
+    placed: dict[str, Any] = {
         "since": -math.inf if since is None else since,
         "until": math.inf if until is None else until,
         "workspace": None if folder is None else str(resolve_folder(folder)),

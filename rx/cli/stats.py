@@ -69,7 +69,7 @@ def _routing(selection: Selection, config: Config, form: str | None) -> None:
         goals = all_facts(home, say, latest=LATEST)
     rows = [
         row
-        for row in beliefs(goals, rewards, config, say)
+        for row in beliefs(goals, rewards, config)
         if row["kind"] in (selection.kinds or [row["kind"]])
         if selection.names(row["model"], *row["model"].split(":", 1))
     ]

@@ -41,6 +41,10 @@ class ModelUse:
     def model(self) -> str:
         return label_of(self.provider, self.name)
 
+    @property
+    def unmetered(self) -> int:
+        return self.calls - self.failures - self.metered
+
     def add(self, span: Span, listed: Cost) -> None:
         usage = span.usage
         self.calls += 1

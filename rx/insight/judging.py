@@ -53,7 +53,8 @@ def _cut(text: str, most: int) -> str:
 
 def score_in(answer: str) -> float | None:
     """From 0 to 1. The last one counts, as a judge may quote the record first."""
-    if not (found := _SCORE.findall(answer) or _SCORE.findall(f"score {answer.strip()}"[:12])):
+    is_bare = re.fullmatch(r"[\d./\s]+", answer)
+    if not (found := _SCORE.findall(f"score {answer.strip()}" if is_bare else answer)):
         return None
     points, most = float(found[-1][0]), float(found[-1][1] or 10)
     return round(points / most, 4) if 0 <= points <= most and most else None

@@ -77,61 +77,48 @@ def _score(reward: Reward, outcome: Outcome) -> float | None:
 
 def outcome_of(facts: Facts, priced: Priced) -> Outcome:
     """Of the whole goal. Its model is the one that took the most steps, and did not get stuck."""
-    uses = [use for use in facts.models if not use.is_judge]
-    steps: dict[str, int] = {}
+    uses, steps = [use for use in facts.models if not use.is_judge], dict[str, int]()
     for use in uses:
         if use.steps:
             steps[use.model] = steps.get(use.model, 0) + use.steps
     model = max(reversed(steps), key=lambda m: (m not in facts.stuck, steps[m]), default="")
-    quality = quality_of(facts.verdicts)
-    return spent_on(uses, priced)._replace(
-        goal=facts.id,
-        kind=facts.kind,
-        model=model,
-        quality=quality.score if quality else None,
-        quality_from=quality.label if quality else None,
-        seconds=facts.seconds,
-    )
+    return _outcome(facts, model, uses, facts.seconds, priced)
 
 
 def earnings(facts: Facts, priced: Priced) -> Iterator[Outcome]:
     """What a rated goal says about models: one that got stuck has failed, whoever finished."""
+    if not facts.verdicts or facts.copied_steps:  # a fork's outcome is partly its parent's doing
+        return
     whole = outcome_of(facts, priced)
-    if whole.quality is None or not whole.model or facts.copied_steps:
-        return  # a fork's outcome is partly its parent's doing
-    rest = [use for use in facts.models if not use.is_judge]
-    seconds = whole.seconds
-    for model in dict.fromkeys(facts.stuck):
-        if model != whole.model:
-            lost = spent_on([use for use in rest if use.model == model], priced)
-            rest, seconds = [use for use in rest if use.model != model], seconds - lost.seconds
-            yield lost._replace(
-                goal=facts.id,
-                kind=facts.kind,
-                model=model,
-                quality=0.0,
-                quality_from=whole.quality_from,
-            )
-    if facts.stuck:
-        whole = Outcome(*whole[:5], *spent_on(rest, priced)[5:])._replace(seconds=max(seconds, 0))
-    yield whole
+    if not (losers := [model for model in dict.fromkeys(facts.stuck) if model != whole.model]):
+        yield from [whole] * bool(whole.model)
+        return
+    uses, seconds = [use for use in facts.models if not use.is_judge], facts.seconds
+    for model in losers:
+        own = [use for use in uses if use.model == model]
+        seconds -= (lost := sum(sum(use.latencies) for use in own) / 1000)
+        yield _outcome(facts, model, own, lost, priced)._replace(quality=0.0)
+    rest = [use for use in uses if use.model not in losers]
+    yield _outcome(facts, whole.model, rest, max(seconds, 0), priced)
 
 
-def spent_on(uses: Sequence[ModelUse], priced: Priced) -> Outcome:
+def _outcome(
+    facts: Facts, model: str, uses: Sequence[ModelUse], seconds: float, priced: Priced
+) -> Outcome:
     """A figure that one call lacks is None: a part would make its model look frugal."""
+    quality, costs = quality_of(facts.verdicts), [priced(use) for use in uses if use.counted]
     is_counted = not any(use.uncounted for use in uses)
-    costs = [priced(use) for use in uses if use.counted]
-    is_metered = bool(uses) and all(use.metered >= use.calls - use.failures for use in uses)
+    is_metered = any(use.metered for use in uses) and not any(use.unmetered for use in uses)
     return Outcome(
-        "",
-        "",
-        "",
-        None,
-        None,
+        facts.id,
+        facts.kind,
+        model,
+        quality.score if quality else None,
+        quality.label if quality else None,
         sum(use.steps for use in uses),
-        sum(sum(use.latencies) for use in uses) / 1000,
+        seconds,
         sum(use.input_tokens for use in uses) if is_counted else None,
         sum(use.output_tokens for use in uses) if is_counted else None,
         sum(filter(None, costs)) if is_counted and None not in costs else None,
-        sum(use.joules for use in uses) if is_metered and any(u.metered for u in uses) else None,
+        sum(use.joules for use in uses) if is_metered else None,
     )

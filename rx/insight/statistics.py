@@ -145,7 +145,7 @@ def _spending(uses: Sequence[ModelUse], priced: Priced) -> Json:
     for use in uses:
         uncounted += use.uncounted
         metered += use.metered
-        unmetered += use.calls - use.failures - use.metered
+        unmetered += use.unmetered
         joules += use.joules
         if not use.counted:
             continue

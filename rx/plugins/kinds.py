@@ -223,13 +223,14 @@ class Flow:
 
 
 class Task(NamedTuple):
-    """What a router is asked about. `models` could all do it, and the rules' choice is first."""
+    """What a router is asked about. `models` are those of the user's list that could do it."""
 
     text: str
     workspace: str
     kind: str
     tokens: int
     models: Sequence[str]
+    by_rules: str
 
 
 class Route(NamedTuple):

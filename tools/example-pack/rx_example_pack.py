@@ -48,6 +48,20 @@ def podman(place: str) -> list[str]:
     return ["podman", "exec", "-i", "--workdir", f"/{folder}", "--", container, "rx", "worker"]
 
 
+@rx.router
+def urgent_last(task: rx.Task) -> rx.Route | None:
+    """`-m auto --router urgent_last`, for `models` that are listed with the ablest last."""
+    if re.search(r"\b(urgent|production)\b", task.text, re.IGNORECASE):
+        return rx.Route(task.models[-1], "urgent work goes to the model that is listed last")
+    return None
+
+
+@rx.reward
+def few_steps(outcome: rx.Outcome) -> float:
+    """`few_steps = 0.2` under `[rewards]`"""
+    return 9 / (9 + outcome.steps)
+
+
 class Trigrams:
     """Ranks by shared runs of three letters, so a misspelt query still finds its passage."""
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rx.advisers.routing.needs import KINDS, Need
 from rx.advisers.routing.rules import Candidate, by_rules
 from rx.app.config.layers import Config
-from rx.app.insight.archive import Say, priced_by
+from rx.app.insight.archive import priced_by
 from rx.app.insight.learning import bandit_of, known_as
 from rx.core.events import Json
 from rx.insight.facts import Facts
@@ -28,11 +28,11 @@ def columns_of(rewards: Rewards) -> list[str]:
     ]
 
 
-def beliefs(goals: Sequence[Facts], rewards: Rewards, config: Config, say: Say) -> Iterator[Json]:
+def beliefs(goals: Sequence[Facts], rewards: Rewards, config: Config) -> Iterator[Json]:
     """Of the listed models, or with no list of all that were rated, for kinds that were."""
     bandit, priced = bandit_of(goals, rewards, config), priced_by(config.prices)
     rated = [outcome for goal in goals for outcome in earnings(goal, priced)]
-    listed = _candidates(goals, config, say) if config.models and rated else []
+    listed = _candidates(goals, config)
     names = [each.name for each in listed] or sorted({outcome.model for outcome in rated})
     for kind in (kind for kind in KINDS if any(outcome.kind == kind for outcome in rated)):
         ruled = chosen = None
@@ -65,11 +65,10 @@ def _mean(scores: Sequence[float | None]) -> float | None:
     return round(sum(known) / len(known), 4) if known else None
 
 
-def _candidates(goals: Sequence[Facts], config: Config, say: Say) -> list[Candidate]:
-    from rx.app.options import Options
-    from rx.app.routing.planning import listed_links
-
+def _candidates(goals: Sequence[Facts], config: Config) -> list[Candidate]:
+    """From the config alone: a look at figures needs no key, and asks no server."""
+    named = {known_as(entry.model, goals): entry for entry in config.models}
     return [
-        Candidate(n, known_as(link.label, bool(link.name), goals), link.good_for, tools=link.tools)
-        for n, link in enumerate(listed_links(Options(), config, say))
+        Candidate(number, name, entry.good_for, tools=entry.tools)
+        for number, (name, entry) in enumerate(named.items())
     ]

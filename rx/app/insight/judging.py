@@ -13,6 +13,7 @@ from rx.app.options import Options
 from rx.core import events as ev
 from rx.core.errors import ModelUnavailable, UsageError
 from rx.core.history import Message
+from rx.core.ports import DeltaKind
 from rx.core.prompt import Request
 from rx.host.masking import Masker
 from rx.insight import judging
@@ -67,12 +68,15 @@ class Judge:
 
     def _ask(self, messages: list[Message]) -> ev.ModelReplied:
         request = Request(self._spec, judging.INSTRUCTIONS, [], tuple(messages))
-        for tries_left in reversed(range(_RETRIES + 1)):
-            reply = self._model.reply(request, lambda kind, text: None)
-            if isinstance(reply, ev.ModelReplied):
-                return reply
-            if not tries_left or reply.retry_in_s is None or reply.retry_in_s > _LONGEST_WAIT_S:
-                break
+        retries = 0
+        while isinstance(reply := self._model.reply(request, _unheard), ev.ModelFailed):
+            wait_s, retries = reply.retry_in_s, retries + 1
+            if retries > _RETRIES or wait_s is None or wait_s > _LONGEST_WAIT_S:
+                raise ModelUnavailable(reply.error)
             self._say(f"Trying again: {reply.error}")
-            time.sleep(reply.retry_in_s)
-        raise ModelUnavailable(reply.error)
+            time.sleep(wait_s)
+        return reply
+
+
+def _unheard(kind: DeltaKind, text: str) -> None:
+    """A verdict is shown only once it is logged."""

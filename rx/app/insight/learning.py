@@ -35,9 +35,9 @@ def bandit_of(goals: Sequence[Facts], rewards: Rewards, config: Config) -> Bandi
     return Bandit(history, temper_of(config))
 
 
-def known_as(label: str, is_named: bool, goals: Sequence[Facts]) -> str:
-    """A provider alone stands for the model that it served last, until it is opened."""
-    for use in () if is_named else (use for goal in goals for use in goal.models):
-        if use.provider == label:
-            return use.model
-    return label
+def known_as(listed: str, goals: Sequence[Facts]) -> str:
+    """A provider alone, or a name alone, stands for the model that it meant last."""
+    uses = [use for goal in goals for use in goal.models if not use.is_judge]
+    if any(use.model == listed for use in uses):
+        return listed
+    return next((use.model for use in uses if listed in (use.provider, use.name)), listed)

@@ -27,9 +27,7 @@ def plan(settings: RunConfigured, options: Options, config: Config, say: Say) ->
     if before is None and settings.model:
         before = Chain([_recorded_link(as_of_today(settings.model, config))])
     if options.model == AUTO and config.models:
-        chain = Chain(
-            listed_links(options, config, say), "step" if config.route == "step" else "goal"
-        )
+        chain = Chain(_listed(options, config, say), "step" if config.route == "step" else "goal")
     elif options.model == AUTO:
         chain = Chain([_first(_usual(options, config), None, say)])
     elif options.model or before is None:
@@ -112,7 +110,7 @@ def _entry(entry: Listed, effort: str | None, say: Say) -> Link:
     return link._replace(good_for=entry.good_for, vision=entry.vision, tools=entry.tools)
 
 
-def listed_links(options: Options, config: Config, say: Say) -> list[Link]:
+def _listed(options: Options, config: Config, say: Say) -> list[Link]:
     """One that is missing today must not keep the others from working."""
     links = []
     for entry in config.models:

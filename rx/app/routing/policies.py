@@ -32,8 +32,10 @@ class Verdict(NamedTuple):
 
 
 class Policy(Protocol):
-    def choose(self, need: Need, models: Sequence[Link], *, is_first: bool) -> Verdict | None:
-        """`models` starts with the rules' choice, which `None` leaves standing."""
+    def choose(
+        self, need: Need, models: Sequence[Link], ruled: int, *, is_first: bool
+    ) -> Verdict | None:
+        """`ruled` is the place of the rules' choice, which `None` leaves standing."""
 
 
 class _BuiltIn(NamedTuple):
@@ -88,15 +90,19 @@ class _Learned:
             say(f"{fault} The rules choose instead.")
             return None
 
-    def choose(self, need: Need, models: Sequence[Link], *, is_first: bool) -> Verdict | None:
+    def choose(
+        self, need: Need, models: Sequence[Link], ruled: int, *, is_first: bool
+    ) -> Verdict | None:
         from rx.app.insight.learning import known_as
 
         if self._past is None:
             return None
         bandit, goals = self._past
-        names = [known_as(link.label, bool(link.name), goals) for link in models]
+        names = [link.label if link.name else known_as(link.label, goals) for link in models]
         may_explore = is_first and bandit.may_explore(self._has_check)
-        model, cause, why = bandit.choose(need.kind, names, may_explore=may_explore)
+        model, cause, why = bandit.choose(
+            need.kind, [names[ruled], *names], may_explore=may_explore
+        )
         return Verdict(names.index(model), cause, why)
 
 
@@ -108,13 +114,15 @@ class _UsersRouter:
         self._said: dict[object, Verdict | None] = {}
         self._has_failed = False
 
-    def choose(self, need: Need, models: Sequence[Link], *, is_first: bool) -> Verdict | None:
+    def choose(
+        self, need: Need, models: Sequence[Link], ruled: int, *, is_first: bool
+    ) -> Verdict | None:
         from rx.plugins.loading import described
 
         names = tuple(link.label for link in models)
         if not (self._has_failed or (need.kind, names) in self._said):
             try:
-                self._said[need.kind, names] = self._ask(need, names)
+                self._said[need.kind, names] = self._ask(need, names, names[ruled])
             except Interrupted:
                 raise
             except (Exception, SystemExit) as error:
@@ -123,10 +131,10 @@ class _UsersRouter:
                 self._wiring.say(f"{fault} The rules choose instead.")
         return self._said.get((need.kind, names))
 
-    def _ask(self, need: Need, names: tuple[str, ...]) -> Verdict | None:
+    def _ask(self, need: Need, names: tuple[str, ...], ruled: str) -> Verdict | None:
         from rx.plugins.kinds import Route, Task
 
-        task = Task(self._wiring.text, self._workspace, need.kind, need.tokens, names)
+        task = Task(self._wiring.text, self._workspace, need.kind, need.tokens, names, ruled)
         route = wait_for(partial(self._plugin.function, task), self._wiring.interrupt, _TIMEOUT_S)
         if route is None:
             return None

@@ -72,9 +72,9 @@ class Router:
             return ruled
         if self._chosen_for == need.kind and self.at in fit:
             return Pick(self.at)  # or a try would end at the first message, or at a resume
-        fit.sort(key=lambda number: number != ruled.number)
         models, is_first = [self.links[n] for n in fit], is_first and self.by == "goal"
-        if (verdict := self._policy.choose(need, models, is_first=is_first)) is None:
+        verdict = self._policy.choose(need, models, fit.index(ruled.number), is_first=is_first)
+        if verdict is None:
             return ruled
         if verdict.cause == RULES:
             return ruled._replace(why="; ".join(filter(None, (ruled.why, verdict.why))))

@@ -119,7 +119,7 @@ class Exporter:
             ending = "length" if reply.get("cut_off") else "tool_call" if calls else "stop"
             about["gen_ai.response.finish_reasons"] = [ending]
             if self._content:
-                turn = _turn("assistant", reply.get("text", "")) | {"finish_reason": ending}
+                turn: Json = _turn("assistant", reply.get("text", "")) | {"finish_reason": ending}
                 for call in calls:
                     part = {"type": "tool_call", "name": call["name"], "arguments": call["args"]}
                     turn["parts"].append(part)

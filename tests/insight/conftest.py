@@ -1,0 +1,3 @@
+from tests.extending.conftest import configure, plug
+
+__all__ = ["configure", "plug"]
