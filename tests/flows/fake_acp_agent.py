@@ -45,7 +45,9 @@ class Agent:
         for word in [*self.answers, *settings, self.prompts[-1].splitlines()[1]]:
             text = schema.TextContentBlock(text=f"{word} ")
             await self.client.session_update("one", schema.AgentMessageChunk(content=text))
-        usage = schema.Usage(total_tokens=77, input_tokens=70, output_tokens=7)
+        usage = schema.Usage(
+            total_tokens=77, input_tokens=70, output_tokens=7, cached_read_tokens=5
+        )
         return acp.PromptResponse(stop_reason="end_turn", usage=usage)
 
     async def ask(self, number, about, command):

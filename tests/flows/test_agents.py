@@ -8,6 +8,9 @@ from pathlib import Path
 import pytest
 
 from rx.app.config.agents import read_agents
+from rx.app.staging.agents.finding import endpoint_of
+from rx.core.errors import UsageError
+from rx.flows.graph import Stage
 from rx.tools.agents.acp_calls import request_of
 from tests.flows.support import replays, verdict
 from tests.support.command import until
@@ -71,7 +74,7 @@ def test_an_acp_agents_requests_pass_every_gate(rx, server, flow, configure, wor
     assert sorted(path.name for path in workspace.iterdir()) == ["mended", "my.pem", "note"]
     assert SECRET not in rx.log_file().read_text()
     paid = [r["usage"] for r in rx.data("model.replied") if r["model"] == "other"]
-    assert paid == [{"input_tokens": 70, "output_tokens": 7}] * 2
+    assert paid == [{"input_tokens": 70, "output_tokens": 7, "cached_tokens": 5}] * 2
     replays(rx)
     rx("undo", expect=0)
     assert [path.name for path in workspace.iterdir()] == ["my.pem"]
@@ -190,6 +193,12 @@ def test_an_unknown_or_missing_agent_is_named_before_anything_runs(rx, flow, con
         assert "`stages.work.agent`: The agent pi needs the program no-such-program." in said
         assert "Unknown agent: theirs" in said
     assert not list(rx.home.glob("goals/*/events.jsonl"))
+
+
+def test_an_agent_needs_a_model_that_it_can_reach(rx, fakes, flow):
+    assert "--no-net" in rx("do it", "--flow", flow(stage("pi")), "--no-net", expect=2).stderr
+    with pytest.raises(UsageError, match="needs a model on a server"):
+        endpoint_of(Stage("work", "agent", "work"), {"provider": "local", "name": "small"})
 
 
 @pytest.mark.parametrize(

@@ -52,6 +52,7 @@ def test_it_works_in_the_sandbox_until_the_check_passes(rx, server, flow, worksp
     assert rx.outcome()["verified"]
     assert all(text in said(server.requests[0]) for text in ("Be brief.", "count up"))
     assert all(text in said(server.requests[2]) for text in ("count up", "It is 1.", "too-small"))
+    assert agent == "openclaw" or KEY not in said(server.requests[1])
     assert tokens(rx) == [400, 40]
     assert [path.name for path in workspace.iterdir()] == ["n"]
     assert not outside.exists()

@@ -106,12 +106,17 @@ class Agent(Session):
         asking.cancel()
         self._requests = asyncio.Queue()  # what it has not waited for is never granted
         result = self._turn.result()
-        if usage := result.get("usage"):
-            names = "inputTokens", "cachedReadTokens", "cachedWriteTokens", "outputTokens"
-            self.count(*map(usage.get, names))
+        self._count(result.get("usage") or {})
         if (stop := result["stopReason"]) != "end_turn":
             raise AgentFailed(_STOPS.get(stop, f"stopped with `{stop}`"))
         return report(FINISHED, said=self._said)
+
+    def _count(self, usage: Json) -> None:
+        """The protocol leaves open whether cached tokens are part of the input. The total tells."""
+        names = "inputTokens", "cachedReadTokens", "cachedWriteTokens", "outputTokens"
+        read, cached, stored, written = (usage.get(name) or 0 for name in names)
+        is_part = usage.get("totalTokens") == read + written
+        self.count(read - (cached + stored) * is_part, cached, stored, written)
 
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
         if method == CLIENT_METHODS["session_update"]:

@@ -16,6 +16,7 @@ class Agent(Session):
     def prompt(self, text: str) -> Json:
         config = {
             "update": {"checkOnStart": False},
+            "plugins": {"enabled": False},  # channels, a browser and the like, all slow to load
             "telemetry": {"enabled": False},
             "models": {
                 "mode": "replace",

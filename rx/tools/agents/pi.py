@@ -9,6 +9,7 @@ from rx.tools.agents.reports import FINISHED, AgentFailed
 from rx.tools.agents.session import KEY, Session
 
 _ALLOW = "allow"
+_ROOMY_WINDOW = 65_536  # in a much smaller one, pi's usual reserve has it compact at every turn
 _GATE = """export default (pi) => {
   pi.registerCommand("rx-gate", { description: "Shows that rx's gate is in.", handler() {} });
   pi.on("tool_call", async ({ toolName, input }, { ui }) => {
@@ -38,7 +39,10 @@ class Agent(Session):
 
     def _start(self) -> Process:
         self.write("models.json", {"providers": {"rx": self.provider(KEY)}})
-        self.write("settings.json", {"shellCommandPrefix": f"unset {KEY}"})
+        settings: Json = {"shellCommandPrefix": f"unset {KEY}"}
+        if (window := self.model["window"]) and window < _ROOMY_WINDOW:
+            settings["compaction"] = {"reserveTokens": window // 4, "keepRecentTokens": window // 4}
+        self.write("settings.json", settings)
         args = ["--mode", "rpc", "--offline", "--no-session", "--no-extensions"]
         args += ["--extension", self.write("gate.js", _GATE)]
         args += ["--provider", "rx", "--model", self.model["name"]]
