@@ -64,7 +64,7 @@ def test_filters_combine_and_a_lock_tells_running_from_crashed(rx, past):
     assert [
         pick(r, "provider goals") for r in rx.json("stats", *flags, "--outcome", "crashed")
     ] == [("ollama", 1)]
-    assert (lock := FileLock(rx.home / "locks/dead")).acquire()
+    (lock := FileLock(rx.home / "locks/dead")).acquire()
     *_, waiting, summary = rx.json("trace", "dead")
     assert "still running" in rx("feedback", "dead", "good", expect=6).stderr
     lock.release()

@@ -86,7 +86,7 @@ class Bandit:
         return Belief(reward, doubt, here.goals, anywhere.goals - here.goals)
 
     def may_explore(self, has_check: bool) -> bool:
-        """Only where the result will be known, and only after enough goals that did not."""
+        """Only where the result will be known, and not too soon after the last try."""
         if not self._temper.explore:
             return False
         if not has_check:
@@ -94,8 +94,7 @@ class Bandit:
             if 2 * sum(bool(past.rewards) for past in unchecked) <= len(unchecked):
                 return False
         between = math.ceil(round(1 / self._temper.explore, 9)) - 1
-        causes = [past.cause for past in self._history if past.cause][:between]
-        return len(causes) == between and EXPLORE not in causes
+        return EXPLORE not in [past.cause for past in self._history if past.cause][:between]
 
     def choose(self, kind: str, models: Sequence[str], *, may_explore: bool) -> Choice:
         """`models` starts with the rules' choice."""
