@@ -29,6 +29,7 @@ NOT_FOR_PLUGINS = [
 EXTRAS = [
     "gguf", "huggingface_hub", "numpy", "tqdm", "xllamacpp",  # local
     "acp",  # acp
+    "pynvml",  # energy
     "nacl", "nats", "nkeys",  # nats
     "cryptography", "mcp", "mcp_types", "opentelemetry",  # mcp
     "ddgs", "lxml", "primp",  # web
