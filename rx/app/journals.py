@@ -25,7 +25,7 @@ class GoalJournal(Journal):
         complain: Callable[[Exception], None],
     ) -> None:
         self._clearances, self._alone = clearances, threading.RLock()
-        self._followers: Sequence[Subscriber] = ()
+        self._followers: dict[str, Sequence[Subscriber]] = {}  # by run
         super().__init__(
             store,
             goal,
@@ -73,15 +73,15 @@ class GoalJournal(Journal):
 
     def relay(self, entries: Entries, taken: Sequence[int], to: Sequence[Subscriber]) -> None:
         with self._alone:
-            self._followers = to
+            self._followers = dict.fromkeys((run for run, _ in entries), to)
             try:
                 self.append_across(entries, taken=taken)
             finally:
-                self._followers = ()
+                self._followers = {}
 
     def _publish(self, event: ev.Event) -> None:
         super()._publish(event)
-        for follower in self._followers:
+        for follower in self._followers.get(event.run, ()):
             follower(event)
 
 
@@ -105,6 +105,13 @@ class RunJournal(Journal):
 
     def inbox(self) -> Sequence[Letter]:
         return [*self.answers(), *(Letter(UNSTORED, payload) for payload in self._mail())]
+
+    def close(self, outcome: ev.RunStopped, taken: Sequence[int]) -> None:
+        """A success follows from what is stored, so it can share the next run's first sync."""
+        if outcome.reason == "done" and self._branch == ev.MAIN and not (taken or self._deferred):
+            self._whole.defer(self._run, outcome)
+        else:
+            self.append(self._run, [outcome], taken=taken)
 
     def append_across(
         self, entries: Entries, *, taken: Sequence[int] = (), closing: bool = False

@@ -89,6 +89,7 @@ class BranchCrew:
         return self._jobs.work(job)
 
     def measure(self) -> ev.Json:
+        self._goals.outfit.journal.store_deferred()  # or it would seem to run until the others end
         files, tally = [], self._record.tally
         if spans := pairs(self._record.timeline.spans):
             snapshots = self._snapshots(self.forked["folder"])

@@ -38,6 +38,7 @@ class GoalCrew:
     def fork(self, branch: Branch) -> ev.Json:
         if not branch.is_forked or self._jobs.goal.options["sandbox"] == "read-only":
             return {}
+        self._jobs.outfit.journal.store_deferred()  # a copy may take long, and `rx show` says why
         try:
             with self._jobs.outfit.wiring.interrupt.breakable():
                 return self._branch(branch).copy_workspace()
