@@ -36,21 +36,33 @@ Say = Callable[[str], None]
 _RUNNERS_OWN = ("stage", "share", "kind", AGENT)
 
 
-def make_gate(options: ev.Json, record: GoalRecord, say: Say) -> Gate:
+class Rights(NamedTuple):
+    """All that a gate takes from a run's options, so runs with equal rights can share one."""
+
+    policy: Policy
+    workspace: str | None
+    only_reads: bool
+
+
+def rights_of(options: ev.Json) -> Rights:
     confined = options["sandbox"] != "off" and bool(options.get("protection", {}).get("mechanism"))
     policy = Policy(
         approvals=options["approvals"],
-        allow=options["allow"],
-        deny=options["deny"],
+        allow=tuple(options["allow"]),
+        deny=tuple(options["deny"]),
         sandboxed=confined,
         read_only=options["sandbox"] == "read-only",
-        allow_write=options["allow_write"],
+        allow_write=tuple(options["allow_write"]),
         may_lift=AGENT not in options,
     )
-    workspace = near_workspace(options)
+    return Rights(policy, near_workspace(options), bool(options.get("read_only")))
+
+
+def make_gate(rights: Rights, record: GoalRecord, say: Say) -> Gate:
+    policy, workspace, only_reads = rights
     gate = PolicyGate(policy, Path(workspace) if workspace else None, say)
     # What a person has allowed the goal would let a run that may only read out of its sandbox.
-    always = () if options.get("read_only") else record.clearances.always
+    always = () if only_reads else record.clearances.always
     return _WaryGate(gate, always, record.tally.guarded_files_changed)
 
 

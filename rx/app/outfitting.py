@@ -53,6 +53,7 @@ class Outfit:
         self.wiring, self.journal, self.max_steps = wiring, journal, max_steps
         self._attendant, self._additions, self._budget = attendant, additions, budget
         self._on_waiting = on_waiting
+        self._gates: dict[guarding.Rights, Gate] = {}
 
     @cached_property
     def sub_runs(self) -> "SubRuns":
@@ -61,9 +62,10 @@ class Outfit:
         return SubRuns(self)
 
     def gate(self, options: ev.Json) -> Gate:
-        return self._additions.gate(
-            guarding.make_gate(options, self.wiring.record, self.wiring.say)
-        )
+        if (rights := guarding.rights_of(options)) not in self._gates:
+            policy = guarding.make_gate(rights, self.wiring.record, self.wiring.say)
+            self._gates[rights] = self._additions.gate(policy)
+        return self._gates[rights]
 
     def ports(
         self, models: Models, site: Site, gate: Gate, wiring: Wiring, guard: Guard | None = None

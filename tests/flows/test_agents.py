@@ -100,6 +100,20 @@ def test_starting_an_agent_that_never_asks_is_risky(rx, fakes, flow, workspace):
     assert not list(workspace.iterdir())
 
 
+def test_no_stage_gets_the_gate_of_an_earlier_one(rx, fakes, flow):
+    stages = [
+        stage("openclaw", 'read_only = true\nnext = "look"', "first"),
+        '[stages.look]\nkind = "command"\nread_only = true\ncommand = "git push"\n',
+        'on_failure = "touch"\nnext = "touch"\n',
+        '[stages.touch]\nkind = "command"\ncommand = "touch a"\nnext = "work"\n',
+        stage("pi"),
+    ]
+    mine = flow("".join(stages))
+    rx("run git push origin", "--flow", mine, "--allow", "agent:*", "--allow", "git push", expect=5)
+    pushes = [r for r in rx.data("call.reviewed") if "git push" in r["reason"]]
+    assert [(r["verdict"], r["lifts_sandbox"]) for r in pushes] == [("deny", False), ("ask", False)]
+
+
 def test_a_rejection_goes_back_and_a_read_only_agent_writes_nothing(rx, fakes, flow, workspace):
     more = """
         read_only = true

@@ -48,7 +48,6 @@ class SubRuns:
         self.states: dict[str, State] = {}  # of those that have run in this process
         self.step_limit = StepLimit(outfit.max_steps, self._wiring.record.tally)
         self._shares: dict[str, Share] = {}
-        self._gates: dict[tuple[str, bool], Gate] = {}  # by branch, and whether it only reads
         self._wiring.subscribe(self._count)
 
     def _count(self, event: ev.Event) -> None:
@@ -84,11 +83,6 @@ class SubRuns:
         finally:
             del self._shares[sub.name]
 
-    def _gate(self, branch: str, options: ev.Json) -> Gate:
-        if (key := (branch, bool(options.get("read_only")))) not in self._gates:
-            self._gates[key] = self.outfit.gate(options)
-        return self._gates[key]
-
     def _run(self, sub: SubRun, state: State, share: Share) -> ev.RunStopped:
         settings, (tools, snapshots, timeline, branch) = sub.models.settings, sub.site
         journal = RunJournal(self.outfit.journal, sub.name, branch, sub.mail)
@@ -99,7 +93,7 @@ class SubRuns:
         )
         tools.adopt(settings.options)
         wiring.follow(tools.follow)
-        gate = sub.gate(self._gate(branch, settings.options))
+        gate = sub.gate(self.outfit.gate(settings.options))
         ports = sub.dress(self.outfit.ports(sub.models, sub.site, gate, wiring, sub.guard))
         ports = ports._replace(
             advisers=[*ports.advisers, self.step_limit, share], close=journal.close
