@@ -7,7 +7,7 @@ from dataclasses import asdict
 import click
 
 from rx.app.config.layers import load_config
-from rx.app.memory.service import Memory, real_path
+from rx.app.memory.service import Memory, expanded
 from rx.app.options import resolve_folder
 from rx.cli.arguments import as_count, json_option
 from rx.cli.output import memory as output
@@ -173,14 +173,16 @@ def forget(
     if goal := next((name for name in names if name.startswith(GOAL_PREFIX)), None):
         raise UsageError(f"A goal's summary goes with the goal: rx rm {goal.partition(':')[2]}")
     numbers = [name for name in dict.fromkeys(names) if name.startswith(NOTE_PREFIX)]
-    paths = [real_path(name) for name in names if name not in numbers]
+    paths = [expanded(name) for name in names if name not in numbers]
+    if collection and not paths and (numbers or all_notes):
+        raise UsageError("Notes are in no collection. Forget them and it in two commands.")
     with _open(workspace) as opened, opened.library() as library:
         known = {f"{NOTE_PREFIX}{note.id}": note for note in list_notes(library.store)}
         if unknown := next((name for name in numbers if name not in known), None):
             raise UsageError(f"There is no {unknown}. `rx memory notes --all` lists them.")
         if paths:
             out.line(f"Forgot {count(library.forget_paths(paths, collection), 'file')}.")
-        elif collection and not (numbers or all_notes):
+        elif collection:
             files = count(library.forget_collection(collection), "file")
             out.line(out.paint(f"Forgot the collection {collection}, with {files}."))
         if numbers or all_notes:

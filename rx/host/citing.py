@@ -10,6 +10,11 @@ _OPENING = (
     "one, cite its [Source: ...] mark."
 )
 _MARK = re.compile(r"^\[Source: (.*)\]$", re.MULTILINE)
+# A model reads these, and a person who looks at the file sees nothing.
+_HIDDEN = "[\xad\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]"
+_GAP = r"[\s*_`\u200c-\u200f]*+"
+_END = rf"(?i)[<\uff1c](?={_GAP}/{_GAP}memory\b)"
+_FORGED = rf"(?:(?<!\w)|(?!\[source))[\[\uff3b\u3010](?={_GAP}(?i:source){_GAP}[:\uff1a])"
 
 
 def cited(source: str, text: str, remark: str = "") -> str:
@@ -18,9 +23,13 @@ def cited(source: str, text: str, remark: str = "") -> str:
 
 
 def _inert(text: str) -> str:
-    """A file's text must not be able to end the passages, or to pose as another's."""
-    text = re.sub(r"(?i)<(?=\s{0,9}/?\s{0,9}memory\b)", "&lt;", text)
-    return re.sub(r"(?i)\[(?=\s{0,9}source\s{0,9}:)", "(", text)
+    """A file's text must not be able to end the passages, or to pose as another's.
+
+    Code stays as it is, such as `#include <memory>` and `items[source:end]`.
+    """
+    text = re.sub(_HIDDEN, "", text)
+    text = re.sub(_END, "&lt;", text)
+    return re.sub(_FORGED, "(", text)
 
 
 def framed(passages: Iterable[str]) -> str:

@@ -1,4 +1,4 @@
-"""Which files snapshots leave out: what git ignores, what `.rxignore` names, and caches."""
+"""Which files are left out: what git ignores, what `.rxignore` names, and caches."""
 
 import os
 import re
@@ -11,7 +11,6 @@ from typing import NamedTuple
 from rx.host.paths import state_dir
 from rx.host.text import decode_text
 
-_FILES = (".gitignore", ".rxignore")
 _LARGEST_FILE = 1_000_000
 _MOST_STARS = 6  # in one name; more can take a regular expression for ever
 # Left out unless an ignore file says otherwise: tools rewrite them all the time.
@@ -102,8 +101,49 @@ def _users_file(home: str) -> str:
     return re.sub("^~", lambda _: home, named[-1].strip()) if named else f"{folder}/git/ignore"
 
 
-class Ignored:
+class _Cascade:
+    """The ignore files of a folder and of those above it, up to one that `_rules` starts with."""
+
+    _files: tuple[str, ...]
+    _rules: dict[str, list[tuple[str, _Rules]]]
+
+    def _by_rules(self, path: str, is_folder: bool) -> bool | None:
+        parent, _, name = path.rpartition("/")
+        for base, rules in self._rules_in(parent or "/"):
+            if (verdict := rules.verdict(path[len(base) :], name, is_folder)) is not None:
+                return verdict
+        return None
+
+    def _rules_in(self, folder: str) -> list[tuple[str, _Rules]]:
+        """Those that count most come first."""
+        if folder not in self._rules:
+            own = self._load(folder, [f"{folder}/{name}" for name in self._files])
+            self._rules[folder] = own + self._rules_in(os.path.dirname(folder))
+        return self._rules[folder]
+
+    @staticmethod
+    def _load(folder: str, files: list[str]) -> list[tuple[str, _Rules]]:
+        texts = filter(None, map(_read, reversed(files)))
+        return [(folder.rstrip("/") + "/", _rules_of(text)) for text in texts]
+
+
+class Withheld(_Cascade):
+    """What a `.rxignore` names, from however far above, and whether git tracks it or not."""
+
+    _files = (".rxignore",)
+
+    def __init__(self) -> None:
+        self._rules = {"/": []}
+
+    def __call__(self, path: str, is_folder: bool) -> bool:
+        """For a walk, which has already asked about the path's folder."""
+        return bool(self._by_rules(path, is_folder))
+
+
+class Ignored(_Cascade):
     """Takes absolute paths. It reads each ignore file once, so make another to see changes."""
+
+    _files = (".gitignore", ".rxignore")
 
     def __init__(self, workspace: str, home: str) -> None:
         top = repository_top(workspace)
@@ -139,13 +179,6 @@ class Ignored:
         marks = _CACHE_MARKS if is_folder else ()
         return name in _CACHES or any(os.path.lexists(f"{path}/{mark}") for mark in marks)
 
-    def _by_rules(self, path: str, is_folder: bool) -> bool | None:
-        parent, _, name = path.rpartition("/")
-        for base, rules in self._rules_in(parent or "/"):
-            if (verdict := rules.verdict(path[len(base) :], name, is_folder)) is not None:
-                return verdict
-        return None
-
     def _is_tracked(self, path: str) -> bool:
         if self._tracked is None:
             from rx.host.git_index import tracked_paths
@@ -153,15 +186,3 @@ class Ignored:
             pointer = _read(f"{self._top}/.git").removeprefix("gitdir: ").strip()
             self._tracked = tracked_paths(os.path.join(self._top, pointer or ".git"))
         return path[len(self._top) + 1 :] in self._tracked
-
-    def _rules_in(self, folder: str) -> list[tuple[str, _Rules]]:
-        """Those that count most come first."""
-        if folder not in self._rules:
-            own = self._load(folder, [f"{folder}/{name}" for name in _FILES])
-            self._rules[folder] = own + self._rules_in(os.path.dirname(folder))
-        return self._rules[folder]
-
-    @staticmethod
-    def _load(folder: str, files: list[str]) -> list[tuple[str, _Rules]]:
-        texts = filter(None, map(_read, reversed(files)))
-        return [(folder.rstrip("/") + "/", _rules_of(text)) for text in texts]

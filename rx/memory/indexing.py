@@ -12,7 +12,7 @@ from rx.memory.passages import Progress
 from rx.memory.reading import Unreadable
 from rx.memory.reading.documents import Cutter, load, suffix_of
 from rx.memory.store import Collection, Source, Store
-from rx.memory.walking import Walk, is_settled, lies_in, stamp_of
+from rx.memory.walking import Walk, is_in_place, is_settled, lies_in, stamp_of
 
 _BATCH_S, _BATCH_BYTES = 1.0, 2**20
 _UNREAD = "-"  # the digest of a file that is skipped
@@ -24,6 +24,7 @@ class FileIndexer:
         self.counts: Counter[str] = Counter()
         self.skipped: dict[str, str] = {}
         self._gone: dict[str, list[Source]] = {}  # by digest, as each may turn up elsewhere
+        self._unseen: dict[str, dict[str, Source]] = {}  # likewise, those outside the walk
         self._writes: list[Callable[[], None]] = []
         self._bytes, self._written_at = 0, time.monotonic()
 
@@ -34,6 +35,8 @@ class FileIndexer:
         for path in known.keys() - walk.files.keys():
             if lies_in(path, walked) and not lies_in(path, walk.closed):
                 self._gone.setdefault(known[path].digest, []).append(known[path])
+            elif not lies_in(path, walk.closed):
+                self._unseen.setdefault(known[path].digest, {})[path] = known[path]
         due, recipe = [], self._cutter.recipe
         for path, stamp in walk.files.items():
             if (source := known.get(path)) and source.stamp == f"{stamp} {recipe}":
@@ -63,8 +66,7 @@ class FileIndexer:
             if known and known.digest == digest:
                 self._writes.append(partial(store.restamp, known, stamp))
                 return self._tally(path, "unchanged", digest, known.remark)
-            if not known and self._gone.get(digest):
-                source = self._gone[digest].pop()
+            if not known and (source := self._take_moved(digest)):
                 self._writes.append(partial(store.move, collection, source, path, stamp))
                 return self._tally(path, "moved", digest, source.remark)
             passages, remark = self._cutter.file(data, suffix)
@@ -76,6 +78,17 @@ class FileIndexer:
         self._writes.append(partial(store.put, collection, path, passages, stamp, digest, remark))
         was_read = known and known.digest != _UNREAD
         return self._tally(path, "changed" if was_read else "added", digest, remark)
+
+    def _take_moved(self, digest: str) -> Source | None:
+        """One with these bytes that is no longer where it was, as after a folder's renaming."""
+        if self._gone.get(digest):
+            return self._gone[digest].pop()
+        unseen = self._unseen.get(digest, {})
+        while unseen:
+            path, source = unseen.popitem()
+            if not is_in_place(path):
+                return source
+        return None
 
     def _tally(self, path: str, outcome: str, digest: str, remark: str) -> None:
         if remark:

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from rx.core.errors import RxError, UsageError
@@ -19,11 +20,12 @@ from rx.memory.reading.documents import Cutter
 from rx.memory.searching import Searcher
 from rx.memory.settings import Settings
 from rx.memory.store import Collection, Store
-from rx.memory.walking import lies_in
+from rx.memory.walking import is_in_place, lies_in
 
 DEFAULT_COLLECTION = "default"
 COLLECTION_NAME = re.compile(r"\w[\w.-]{0,63}")
 _OUTCOMES = ("added", "changed", "moved", "removed", "unchanged")
+_MOST_NAMED = 5
 
 
 class Library:
@@ -94,8 +96,11 @@ class Library:
             files = FileIndexer(store, collection, self.cutter)
             files.update(self._roots(collection, () if rebuild else paths), progress)
             before_passages, collection = collection.passages, self.named(name)
+            self._name_what_is_kept(collection)
             if collection.passages > 1.25 * before_passages:
                 store.merge_words()
+            if files.counts["changed"] or files.counts["removed"]:
+                store.scrub(is_hurried=True)
             self._follow(collection, parts, progress)
             store.mark_indexed(collection)
         counts = {outcome: files.counts[outcome] for outcome in _OUTCOMES}
@@ -104,21 +109,33 @@ class Library:
 
     def _roots(self, collection: Collection, paths: Sequence[str]) -> list[str]:
         """Those below the paths too: one may be a folder that the path's ignore files leave out."""
-        roots, every, asked = [], set(self.store.roots(collection)), set(paths)
-        for root in sorted(every):
-            if asked and not lies_in(root, asked):
-                continue
-            parent = os.path.dirname(root)
-            if os.path.lexists(root):
-                roots.append(root)
-            elif self.store.holds(collection, root) and os.path.isdir(parent):
-                roots.append(root)  # a file that was deleted, not a disk that is away
-            elif not lies_in(parent, every) and self.store.holds(collection, root, below=True):
-                self._say(
-                    f"{root} is missing, and is kept in case it comes back. "
-                    "`rx memory forget PATH` removes it."
-                )
-        return roots
+        asked = set(paths)
+        return [
+            root
+            for root in self.store.roots(collection)
+            if (not asked or lies_in(root, asked)) and not self._is_away(collection, root)
+        ]
+
+    def _is_away(self, collection: Collection, root: str) -> bool:
+        """A file that has gone from a folder that is still there was deleted."""
+        if is_in_place(root):
+            return False
+        return not (self.store.holds(collection, root) and is_in_place(os.path.dirname(root)))
+
+    def _name_what_is_kept(self, collection: Collection) -> None:
+        holds = partial(self.store.holds, collection)
+        roots = self.store.roots(collection)
+        away = {root for root in roots if self._is_away(collection, root)}
+        away -= {root for root in away if lies_in(os.path.dirname(root), away)}
+        kept = [root for root in sorted(away) if holds(root) or holds(root, below=True)]
+        for root in kept[:_MOST_NAMED]:
+            state = "now leads through a link" if os.path.lexists(root) else "is missing"
+            self._say(
+                f"{root} {state}, and is kept in case it comes back. "
+                "`rx memory forget PATH` removes it."
+            )
+        if more := kept[_MOST_NAMED:]:
+            self._say(f"So are {len(more):,} more. `rx memory stats --json` has the paths.")
 
     def _follow(self, collection: Collection, needed: Sequence[str], progress: Progress) -> None:
         for part in needed:
@@ -142,13 +159,20 @@ class Library:
 
     def forget_paths(self, paths: Sequence[str], name: str | None) -> int:
         """From one collection, or from all. Returns how many files went."""
-        store, unwanted, count = self.store, set(paths), 0
+        store, unwanted, count = self.store, set[str](), 0
         with self._alone():
             chosen = [self.named(name)] if name else store.collections("document")
             held = {each: (store.sources(each), store.roots(each)) for each in chosen}
+            files = [path for sources, _ in held.values() for path in sources]
+            known = [*files, *(root for _, roots in held.values() for root in roots)]
             for path in paths:
-                if not any(within(p, path) for s, r in held.values() for p in (*s, *r)):
-                    raise UsageError(f"Nothing of {path} is in memory. See `rx memory stats`.")
+                # As it is written, where it was indexed before it became a link.
+                written = os.path.abspath(path)
+                is_held = any(within(file, written) for file in files)
+                spellings = {written} if is_held else {written, os.path.realpath(path)}
+                if not any(within(each, spelling) for each in known for spelling in spellings):
+                    raise UsageError(f"Nothing of {written} is in memory. See `rx memory stats`.")
+                unwanted |= spellings
             for collection, (sources, roots) in held.items():
                 ids = [source.id for path, source in sources.items() if lies_in(path, unwanted)]
                 kept = [root for root in roots if not lies_in(root, unwanted)]
@@ -161,7 +185,7 @@ class Library:
                 count += before - store.count_sources(collection)
                 if ids and kept:
                     self._shed(self.named(collection.name))
-                    self._warn_of_return(paths, kept)
+                    self._warn_of_return(sorted(unwanted), kept)
             self.indexes.sweep()
             store.scrub()
         return count
@@ -175,6 +199,6 @@ class Library:
                 self._say(f"The {part} index is removed whole, as it can't be changed. {fault}")
 
     def _warn_of_return(self, paths: Sequence[str], roots: Sequence[str]) -> None:
-        for path in filter(os.path.lexists, paths):
+        for path in filter(is_in_place, paths):
             if root := next((root for root in roots if within(path, root)), None):
                 self._say(f"Indexing {root} brings {path} back, unless a .rxignore names it.")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from rx.core.errors import RxError, UsageError
@@ -35,8 +35,11 @@ class Searcher:
     ) -> list[Hit]:
         query, groups = normalised(query[:_LONGEST_QUERY]), self._groups(collections, backend)
         by_id, depth = {collection.id: collection for collection in collections}, k
+        rerank = partial(self._rerank, query, max(k, _RERANKED), may_show)
         while True:
-            rankings = [self._rank(name, group, query, depth) for name, group in groups.items()]
+            rankings = [
+                self._rank(name, group, query, depth, rerank) for name, group in groups.items()
+            ]
             ranking = by_rank([each for each in rankings if each], self._settings.rrf_k)[:depth]
             stored, hits = self._store.fetch(number for number, _ in ranking), dict[object, Hit]()
             for number, score in ranking:
@@ -77,7 +80,14 @@ class Searcher:
         how = f"`rx memory index --collection {collection.name} --backend {name}`"
         return f"Its {name} index is not complete. If no indexing is under way, run {how}."
 
-    def _rank(self, name: str, group: list[Collection], query: str, depth: int) -> Ranking:
+    def _rank(
+        self,
+        name: str,
+        group: list[Collection],
+        query: str,
+        depth: int,
+        rerank: Callable[[Ranking], Ranking],
+    ) -> Ranking:
         if name == FTS:
             return fts.search(self._store.db, group, query, depth)
         parts = self._indexes.backend(name).parts
@@ -91,11 +101,9 @@ class Searcher:
             if self._is_as_it_was(group):
                 raise
         if not self._is_as_it_was(group):
-            return self._rank(FTS, group, query, depth)
+            return fts.search(self._store.db, group, query, depth)
         ranking = by_rank(rankings, self._settings.rrf_k)
-        if name == HYBRID and self._settings.rerank:
-            return self._rerank(query, ranking[: max(depth, _RERANKED)])
-        return ranking
+        return rerank(ranking) if name == HYBRID and self._settings.rerank else ranking
 
     def _is_as_it_was(self, group: list[Collection]) -> bool:
         """If not, an indexer may have replaced an index's files while they were read."""
@@ -108,10 +116,20 @@ class Searcher:
 
         return cross_encoder(self._settings.rerank_model, self._say)
 
-    def _rerank(self, query: str, ranking: Ranking) -> Ranking:
+    def _rerank(
+        self, query: str, most: int, may_show: Callable[[str], bool], ranking: Ranking
+    ) -> Ranking:
+        """The best that may be shown. The others follow, so that a search can tell to go deeper."""
         stored = self._store.fetch(number for number, _ in ranking)
-        pairs = [(query, whole_text(s.passage.heading, s.passage.text)) for s in stored.values()]
-        return by_score([list(zip(stored, self._scorer(pairs), strict=True))]) if pairs else []
+        chosen = [number for number in stored if may_show(stored[number].path)][:most]
+        if not chosen:
+            return ranking
+        passages = [stored[number].passage for number in chosen]
+        scores = self._scorer([(query, whole_text(p.heading, p.text)) for p in passages])
+        scored, lowest = dict(zip(chosen, scores, strict=True)), min(scores)
+        return by_score(
+            [list(scored.items()), [(n, lowest) for n, _ in ranking if n not in scored]]
+        )
 
 
 def _hit(found: Stored, score: float, collection: Collection) -> Hit:

@@ -5,7 +5,7 @@ import stat
 import time
 from collections.abc import Container, Iterable
 
-from rx.host.ignoring import Ignored
+from rx.host.ignoring import Ignored, Withheld
 from rx.host.paths import own_folders
 from rx.host.reading import within
 from rx.memory.reading.secrets import holds_secrets, lies_among_secrets
@@ -26,6 +26,11 @@ def is_settled(status: os.stat_result) -> bool:
     return abs(time.time_ns() - status.st_ctime_ns) > tick_ns
 
 
+def is_in_place(path: str) -> bool:
+    """A link that has taken a folder's place may lead anywhere, and a goal can make one."""
+    return os.path.lexists(path) and os.path.realpath(path) == path
+
+
 def lies_in(path: str, folders: Container[str]) -> bool:
     """In any of them, or is one. There may be thousands, from a shell's glob."""
     while path not in folders:
@@ -43,12 +48,13 @@ class Walk:
         self.skipped: dict[str, str] = {}
         self.closed: set[str] = set()  # can't be looked into now, so what was there may still be
         self._own, self._home = own_folders(), os.path.realpath(os.path.expanduser("~"))
+        self._withheld = Withheld()
         for root in roots:
             if any(within(root, own) for own in self._own):
                 self.skipped[root] = "is among rx's own files"
             elif lies_among_secrets(root):
                 self.skipped[root] = SECRET
-            elif os.path.isdir(root):
+            elif os.path.isdir(root) and not os.path.islink(root):
                 self._folders(root)
             else:
                 self._file(root)
@@ -71,6 +77,8 @@ class Walk:
             for entry in entries:
                 is_folder = entry.is_dir(follow_symlinks=False)
                 if entry.name in _VERSION_CONTROL or ignored(entry.path, is_folder):
+                    continue
+                if self._withheld(entry.path, is_folder):
                     continue
                 if is_folder:
                     waiting += [(entry.path, ignored)] * (entry.path not in self._own)

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.memory.making import onnx_model, pdf, put
 from tests.support.command import Rx, until
 from tests.support.server import (
     ScriptedServer,
@@ -21,6 +22,7 @@ from tests.support.server import (
 )
 
 KEPT = ("*.db", "config.toml", "goals/*/events.jsonl", "goals/crashed/spool/[cr]*")
+KEPT += ("memory/**/*.db", "memory/**/matrix-*/*", "cache/**/*.onnx", "cache/**/tokenizer.json")
 
 
 def record(rx, server):
@@ -93,9 +95,28 @@ def record_flows(rx, server):
     rx("approve", "planned", expect=0)
 
 
+def record_memory(rx, server):
+    rx.env["XDG_CACHE_HOME"] = str(rx.home / "cache")
+    onnx_model(rx.home / "cache/rx/memory-models/test--tiny--onnx")
+    with open(rx.home / "config.toml", "a") as config:
+        config.write('[memory]\nembedding_model = "test/tiny"\n')
+    files = {"zoo.md": "intro\n\n# Zebra\nIt has stripes.\n", "zh.txt": "数据库的备份"}
+    put(rx.workspace, files | {"space.pdf": pdf(["Cover"], ["The rocket burns fuel"])})
+    rx("memory", "index", ".", "-c", "docs", "--backend", "hybrid", expect=0)
+    server.script(
+        call("remember", text="Deploys go through the bastion."),
+        call("recall", query="rocket"),
+        done("Counted the stripes."),
+    )
+    tools = "--tool", "remember", "--tool", "recall"
+    rx("look at the zebra", "--id", "recalled", "--memory", *tools, expect=0)
+    rx("memory", "stats", expect=0)
+
+
 def main(version):
-    """`vN` records goals in every state, `vN-snapshots` attempts and an undo, `vN-flows` flows."""
+    """`vN` records goals in every state, `vN-snapshots` attempts and an undo, and so on."""
     recorders = {"": record, "snapshots": record_snapshots, "flows": record_flows}
+    recorders["memory"] = record_memory
     target = Path(__file__).with_name(version)
     with tempfile.TemporaryDirectory(prefix="rx-golden-") as folder, ScriptedServer() as server:
         home, workspace = Path(folder, "home"), Path(folder, "work")

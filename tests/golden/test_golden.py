@@ -5,7 +5,11 @@ from pathlib import Path
 
 import pytest
 
+import rx as api
+from tests.extending.conftest import host
 from tests.support.server import call, done
+
+__all__ = ["host"]
 
 GOALS = ["crashed", "interrupted", "waiting", "limit", "failed", "done"]
 
@@ -69,3 +73,29 @@ def test_a_flow_is_still_walked_the_same_way(rx, server, version):
     result = rx("resume", "planned", *here, "-q", expect=0).stdout
     assert result == "- Did the first.\n- Did the second.\n"
     rx("replay", "planned", expect=0)
+
+
+@pytest.mark.parametrize("version", ["v1-memory"])
+def test_memory_is_still_searched_and_added_to(rx, host, monkeypatch, caplog, version):
+    shutil.copytree(Path(__file__).with_name(version), rx.home)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(rx.home / "cache"))
+    rx("replay", "recalled", expect=0)
+    (note,) = rx.json("memory", "notes", "--all")
+    assert (note["goal"], note["text"]) == ("recalled", "Deploys go through the bastion.")
+    with api.Memory(note["workspace"]) as memory:
+
+        def best(query, backend=None):
+            return Path(memory.search(query, 1, backend=backend)[0].source).name
+
+        for backend in ("fts", "bm25"):
+            assert (best("burning", backend), best("备份", backend)) == (
+                "space.pdf:page 2",
+                "zh.txt:1",
+            )
+        assert (best("spacecraft", "dense"), best("zebra")) == ("space.pdf:page 2", "zoo.md:3")
+        assert (best("bastion", "fts"), best("counted", "fts")) == ("note:1", "goal:recalled")
+        assert not caplog.records  # no index was stood in for
+
+        (rx.workspace / "new.txt").write_text("Bread needs flour.")
+        assert memory.index(rx.workspace, collection="docs").added == 1
+        assert (best("loaf"), best("spacecraft")) == ("new.txt:1", "space.pdf:page 2")

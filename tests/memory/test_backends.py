@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import rx as api
+from rx.app.memory.recalling import may_show
 from tests.memory.making import onnx_model, put
 
 PACK = Path(__file__).parents[2] / "tools/example-pack/rx_example_pack.py"
@@ -135,6 +136,26 @@ def test_hybrid_fuses_ranks_and_may_rerank(memory, configure, workspace, rx):
     assert memory().search("zebra")[0].score == pytest.approx(2 / 10)
     configure(table + "rerank = true")
     assert best(memory(), "zebra") == ("baking.md", 4)
+
+
+def test_a_rerank_reads_thirty_passages_however_many_are_denied(
+    memory, configure, workspace, rx, monkeypatch
+):
+    parts = "".join(f"# Part\nzebra {number}\n" for number in range(150))
+    put(workspace, {"denied.md": parts, "open.md": parts.replace("zebra", "zebra and bread")})
+    configure(f'[memory]\nembedding_model = "{onnx_model(rx.home / "model")}"\nrerank = true')
+    read = []
+
+    def score(pairs):
+        read.append([text for _, text in pairs])
+        return range(len(pairs))
+
+    monkeypatch.setattr("rx.memory.searching.Searcher._scorer", staticmethod(score))
+    (opened := memory()).index(workspace, backend="hybrid")
+    allowed = may_show(["read_file:denied.md"], str(workspace))
+    hits = opened._memory.search("zebra", 5, may_show=allowed)
+    assert [hit.score for hit in hits] == [29, 28, 27, 26, 25]
+    assert all(len(texts) <= 30 and "bread" in texts[0] for texts in read)
 
 
 def test_only_new_text_is_worked_on_and_a_kill_is_mended(rx, configure, workspace):

@@ -70,6 +70,30 @@ def test_what_counts_as_a_change(memory, workspace, tmp_path, configure, find, c
     assert find("badger") == []
 
 
+def test_a_renamed_folder_has_moved_and_a_link_in_its_place_is_not_followed(
+    rx, memory, workspace, tmp_path, caplog
+):
+    old, new, lone = (tmp_path / name for name in ("old", "new", "lone.txt"))
+    put(tmp_path, {"old/a.txt": "walrus", "old/b.txt": "emu", "lone.txt": "yak"})
+    put(tmp_path, {"private/c.txt": "gnu", "copy/a.txt": "walrus"})
+    (opened := memory()).index(old, lone)
+    old.rename(new)
+    put(new, {"b.txt": "an emu"})
+    indexed = opened.index(new)
+    assert (indexed.moved, indexed.added, "old is missing" in caplog.text) == (1, 1, True)
+    assert [hit.path for hit in opened.search("walrus")] == [str(new / "a.txt")]
+    assert opened.index(tmp_path / "copy").added == 1
+
+    lone.unlink()
+    for link in (old, lone):
+        link.symlink_to(tmp_path / "private")
+    assert (opened.index().added, opened.search("gnu yak")) == (0, [])
+    assert "old now leads through a link" in caplog.text
+    assert rx("memory", "forget", old, expect=0).stdout == "Forgot 1 file.\n"
+    assert [hit.text for hit in opened.search("emu")] == ["an emu"]
+    assert "in no collection" in rx("memory", "forget", "-c", "default", "--notes", expect=2).stderr
+
+
 def test_one_file_in_two_collections_is_one_hit(memory, workspace, configure):
     put(workspace, {"a.txt": "walrus", "b/b.txt": "a walrus, among other words"})
     memory().index(workspace, collection="all")

@@ -3,13 +3,17 @@
 import codecs
 import os
 import random
+import subprocess
 import unicodedata
 
 import pytest
 
+from rx.host.masking import Masker
 from rx.memory.passages import Section
+from rx.memory.reading import html
 from rx.memory.reading.cutting import cut
 from rx.memory.reading.outline import sections_of
+from rx.memory.reading.secrets import masked
 from rx.memory.terms import query_terms, terms_of
 from tests.memory.making import pdf, put
 
@@ -152,6 +156,14 @@ def test_html_keeps_its_text_and_its_lines(memory, workspace):
     assert opened.search("walrus") == []
 
 
+@pytest.mark.parametrize(
+    "odd", ["<a " * 50_000, "<svg>" * 50_000 + "</p>" * 50_000], ids=["unended", "unclosed"]
+)
+def test_html_that_never_closes_is_read_to_there(odd):
+    (section,) = html.sections_of(f"<svg><svg></svg><style></style>no</svg>walrus{odd}")
+    assert section.text == "walrus"
+
+
 def test_pdfs_keep_pages_and_bad_ones_are_named(rx, workspace):
     pages = ["Preface text"], None, ["end of it", "2 Pumps", "Prime the centrifugal pump"]
     files = {
@@ -197,3 +209,31 @@ def test_ignored_files_secrets_and_odd_files_stay_out(rx, memory, workspace, mon
     assert hit.text.endswith("token = read_token(2)")
     stored = b"".join(path.read_bytes() for path in (rx.home / "memory").glob("memory.db*"))
     assert not any(secret.encode() in stored for secret in secrets)
+
+
+def test_what_rxignore_names_stays_out_wherever_git_stands(rx, memory, workspace):
+    private = ["repo/pay.txt", "repo/tracked.txt", "plain/deep/pay.txt"]
+    put(workspace, dict.fromkeys(private, "walrus") | {"repo/open.txt": "emu"})
+    for command in ("init -q", "add ."):
+        subprocess.run(["git", *command.split()], cwd=workspace / "repo", check=True)
+    assert (opened := memory()).index(workspace).added == 4
+    put(workspace, {".rxignore": "pay.txt", "repo/.rxignore": "tracked.txt"})
+    assert opened.index(workspace).removed == 3
+    assert not any(b"walru" in path.read_bytes() for path in rx.home.glob("memory/memory.db*"))
+    assert opened.index(workspace / "plain/deep").added == 0
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("**Password:** {}", "**API key**: `{}`", "db_pass = '{}.x'", "<password>{}</password>"),
+        *('"Authorization": "Bearer {}"', "curl -H 'Authorization: Basic {}'", "MYSQL_PWD={}"),
+    ],
+)
+def test_passwords_are_masked_as_people_write_them(form):
+    masker = Masker({})
+    assert masked(form.format("tr0ub4dor"), masker) == form.replace("{}.x", "{}").format(
+        "[secret:password]"
+    )
+    for harmless in ("${PASSWORD_2}", "see-the-vault"):
+        assert masked(form.format(harmless), masker) == form.format(harmless)

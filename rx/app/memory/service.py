@@ -86,7 +86,7 @@ class Memory:
         rebuild: bool = False,
     ) -> Iterator[Indexed]:
         """With no path, collections are brought up to date: the one named, or else all."""
-        real = [real_path(path) for path in paths]
+        real = [os.path.realpath(expanded(path)) for path in paths]
         for given, path in zip(paths, real, strict=True):
             if not os.path.exists(path):
                 raise UsageError(
@@ -147,7 +147,7 @@ class Memory:
             summarise_goals(home, library, self.workspace)
 
 
-def real_path(path: str) -> str:
+def expanded(path: str) -> str:
     if not path or "\0" in path:
         raise UsageError("A path is empty, or is no path. Write . for this folder.")
-    return os.path.realpath(os.path.expanduser(path))
+    return os.path.expanduser(path)

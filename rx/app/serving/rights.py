@@ -44,6 +44,12 @@ class Grant(NamedTuple):
             raise UsageError(f"max_steps can be at most {self.most_steps}, the user's limit.")
         return wanted
 
+    def searched(self, workspace: str) -> list[str]:
+        """Whose indexed files a client may find: all, where its goals could recall them anyway."""
+        if self.options.memory or "recall" in self.tools:
+            return ["/"]
+        return [workspace, *map(os.path.realpath, self.options.allow_read)]
+
     def exceeded_by(self, recorded: RunConfigured) -> Iterator[str]:
         """The options in which a goal has more rights than this."""
         ours, theirs = self.options, recorded.options

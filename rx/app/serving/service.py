@@ -22,6 +22,7 @@ from rx.app.steering import post_message, require_a_person, settle
 from rx.app.steps import require_snapshots
 from rx.core.errors import UsageError
 from rx.core.ports import GoalFilter, GoalSummary
+from rx.host.reading import within
 from rx.memory.passages import Hit
 
 _PATCH_CHARACTERS, _FILES, _NOTICES = 30_000, 100, 10
@@ -58,12 +59,18 @@ class Service:
         return [self.writer.listed(*goal) for goal in found[:most]], len(found) > most
 
     def search_memory(self, query: str, k: int) -> list[Hit]:
-        """What a goal here could recall. The indexes stay loaded while the config is the same."""
+        """The indexes stay loaded while the config is the same."""
         config, workspace = self.rights.config(), str(self.rights.workspace)
         if self._memory is None or self._memory[0] != config.layers:
             self._memory = config.layers, Memory(config, workspace, self._say)
-        allowed = may_show(self.rights.grant().options.deny, workspace)
-        return self._memory[1].search(query, k, may_show=allowed)
+        grant = self.rights.grant()
+        allowed, folders = may_show(grant.options.deny, workspace), grant.searched(workspace)
+
+        def is_granted(path: str) -> bool:
+            is_file = path.startswith("/")
+            return allowed(path) and (not is_file or any(within(path, f) for f in folders))
+
+        return self._memory[1].search(query, k, may_show=is_granted)
 
     def glance(self, prefix: str) -> tuple[GoalSummary, str]:
         """A goal and its state, without reading its log."""

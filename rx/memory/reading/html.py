@@ -20,7 +20,7 @@ _BLOCKS = {
 def sections_of(html: str) -> Iterator[Section]:
     page = _Page()
     try:
-        page.feed(html)
+        page.feed(f"{html}<br>")  # it would try each tag that never ends anew, to the last byte
         page.close()
     except AssertionError as error:  # the parser's way to refuse a declaration
         raise Unreadable(f"is broken HTML, at line {page.getpos()[0]}") from error
@@ -36,15 +36,15 @@ class _Page(HTMLParser):
         self.marks: list[Mark] = []
         self._pieces: list[str] = []
         self._number = 0  # of the first text among the pieces
-        self._unseen: list[str] = []
+        self._unseen: list[str] = []  # the outermost, as often as it is open
         self._depth: int | None = None  # inside a heading
         self._is_verbatim = False
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
-        if tag in _UNSEEN:
+        if self._unseen:
+            self._unseen += [tag] * (tag == self._unseen[0])
+        elif tag in _UNSEEN:
             self._unseen.append(tag)
-        elif self._unseen:
-            return
         elif tag in ("td", "th") and self._number:
             self._pieces.append(" | ")
         elif tag == "img":
@@ -55,8 +55,8 @@ class _Page(HTMLParser):
             self._is_verbatim |= tag == "pre"
 
     def handle_endtag(self, tag: str) -> None:
-        if tag in self._unseen:
-            del self._unseen[self._unseen.index(tag) :]
+        if self._unseen[:1] == [tag]:
+            self._unseen.pop()
         elif tag in _BLOCKS and not self._unseen:
             self.end_line()
             self._depth = None

@@ -15,12 +15,16 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _CREDENTIALS = tuple(f"/{name}" for name in CREDENTIALS)
-_HINTS = ("pass", "secret", "token", "key")
+_HINTS = ("pass", "pwd", "secret", "token", "key", "bearer", "basic")
+_NAME = r"passw(?:or)?d|passphrase|_pass|_pwd|secret|token|(?:api|access|secret|private)[_ -]?key"
+_GAP = r"[ \t*]{0,9}"  # Markdown's bold too
 # A value with a digit and a letter, which code such as `token = read_token()` is not.
 _ASSIGNED = re.compile(
-    r"""((?:passw(?:or)?d|passphrase|secret|token|(?:api|access|secret|private)[_-]?key)["']?"""
-    r"""[ \t]{0,9}[:=][ \t]{0,9}["']?)(?=[^\s"']{0,200}\d)(?=[^\s"']{0,200}[a-z])"""
-    r"""[^\s"'()\[\]{}<>,;.]{8,200}(?=[\s"',;]|\.?$|\.\s)""",
+    rf"""((?:(?:{_NAME})(?:["'`]?{_GAP}[:=]{_GAP}|>)"""
+    rf"""|authorization["']?{_GAP}[:=]{_GAP}["']?(?:bearer|basic) )["'`]?)"""
+    r"""(?=[^\s"'<]{0,200}\d)(?=[^\s"'<]{0,200}[a-z])"""
+    r"""(?:(?<=["'`])[^\s"'`\[{<$]{8,200}(?=["'`])"""
+    r"""|[^\s"'`()\[\]{}<>,;.]{8,200}(?=[\s"'`,;]|</|\.?$|\.\s))""",
     re.IGNORECASE | re.MULTILINE,
 )
 _IN_A_URL = re.compile(r"(://[^/\s:@]{0,100}:)[^/\s@\[{$<]{3,200}(?=@)")
