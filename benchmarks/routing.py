@@ -10,7 +10,7 @@ import argparse
 import math
 import random
 from collections.abc import Callable, Sequence
-from statistics import fmean
+from statistics import fmean, stdev
 from typing import NamedTuple
 
 from rx.advisers.routing.bandit import EXPLORE, Bandit, Past, Temper
@@ -22,6 +22,7 @@ from rx.plugins.kinds import Outcome
 
 KINDS = ("question", "plan", "code", "debug", "write", "shell")
 USUAL = Temper()
+_POLICIES = ("learned", "rules", "random")
 REWARDS = Rewards(Registry("reward", built_in(Usual())), WEIGHTS)
 
 
@@ -109,7 +110,7 @@ def shares(steps: Sequence[Step]) -> dict[str, float]:
     """Of the oracle's reward. `best single` is known only in hindsight."""
     totals = {name: sum(step.earned[name] for step in steps) for name in steps[0].earned}
     oracle = totals.pop("oracle")
-    alone = max(v for name, v in totals.items() if name not in ("learned", "rules", "random"))
+    alone = max(v for name, v in totals.items() if name not in _POLICIES)
     return {name: total / oracle for name, total in (totals | {"best single": alone}).items()}
 
 
@@ -128,7 +129,7 @@ def after_a_change(number: int) -> World:
 
 def _report(title: str, runs: Sequence[Sequence[Step]]) -> None:
     each = [shares(steps) for steps in runs]
-    names = [name for name in each[0] if all(name in run for run in each) and name[0] != "m"]
+    names = [*_POLICIES, *(m.name for m in TYPICAL if m.name in each[0]), "best single"]
     print(f"{title}: " + ", ".join(f"{n} {fmean(run[n] for run in each):.1%}" for n in names))
     reached = sum(run["learned"] >= 0.9 for run in each)
     wins = {n: sum(run["learned"] > run[n] for run in each) for n in ("rules", "best single")}
@@ -137,6 +138,10 @@ def _report(title: str, runs: Sequence[Sequence[Step]]) -> None:
         f"  of {len(each)} seeds, {reached} reach 90%, {wins['rules']} beat the rules and "
         f"{wins['best single']} every single model; {explored:.0%} of goals explore"
     )
+    leads = [100 * (run["learned"] - run["best single"]) for run in each]
+    if leads[1:]:
+        margin = 1.96 * stdev(leads) / math.sqrt(len(leads))
+        print(f"  its lead over the best single model: {fmean(leads):+.2f} +/-{margin:.2f} points")
 
 
 def main() -> None:

@@ -16,6 +16,7 @@ from benchmarks.bench import (
     pool,
     snapshots,
     start,
+    stats,
     store,
     workers,
 )
@@ -35,6 +36,7 @@ SECTIONS = {
     "snapshots": snapshots,
     "context": context,
     "flows": flows,
+    "stats": stats,
 }
 _PROGRAM = click.Path(exists=True, dir_okay=False, executable=True)
 _VERDICTS = {True: "met", False: "MISSED", None: ""}

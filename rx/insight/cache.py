@@ -68,7 +68,7 @@ class Cache:
             with closing(self._connect()) as db:
                 rows = db.execute(sql, (orjson.dumps(list(stamps)).decode(),))
                 return {row[0]: _decode(*row[2:]) for row in rows if stamps[row[0]] == row[1]}
-        except (sqlite3.Error, OSError, ValueError, TypeError) as error:
+        except (sqlite3.Error, OSError, ValueError, TypeError, LookupError) as error:
             if not (isinstance(error, _Newer) or _is_busy(error)):
                 self._discard()
             return {}

@@ -5,8 +5,8 @@ from collections import Counter
 from rx.insight.spans import Span, Trace
 
 RX_ITSELF = "rx"
-# Where spans overlap, as a delegate's do with its call, a moment goes to the first of these.
-SHARES = ("model", "check", "tool", "retry", "approval", RX_ITSELF)
+# Where spans overlap, as a call does with its approval, a moment goes to the first of these.
+SHARES = ("model", "approval", "retry", "check", "tool", RX_ITSELF)
 
 
 def on_the_clock(trace: Trace, span: Span) -> tuple[float, float]:

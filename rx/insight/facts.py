@@ -102,6 +102,7 @@ class Facts(NamedTuple):
     parent: str | None  # of a fork
     copied_steps: int
     routed: str | None  # why `-m auto` made its first choice
+    finisher: str  # the model that took the last step
     stuck: list[str]  # the models that another had to take over from
     models: list[ModelUse]
     tools: list[ToolUse]
@@ -133,7 +134,8 @@ def facts_of(trace: Trace, kind: str, listed: Cost) -> Facts:
         forked.get("parent"),
         forked.get("step", 0),
         next((route["cause"] for route in trace.routes if not route["from"]), None),
-        [route["from"] for route in trace.routes if route["cause"] == "stuck"],
+        trace.latest_model,
+        [model for model in dict.fromkeys(trace.replaced) if model != trace.latest_model],
         list(models.values()),
         list(tools.values()),
     )

@@ -76,30 +76,36 @@ def _score(reward: Reward, outcome: Outcome) -> float | None:
 
 
 def outcome_of(facts: Facts, priced: Priced) -> Outcome:
-    """Of the whole goal. Its model is the one that took the most steps, and did not get stuck."""
-    uses, steps = [use for use in facts.models if not use.is_judge], dict[str, int]()
-    for use in uses:
-        if use.steps:
-            steps[use.model] = steps.get(use.model, 0) + use.steps
-    model = max(reversed(steps), key=lambda m: (m not in facts.stuck, steps[m]), default="")
-    return _outcome(facts, model, uses, facts.seconds, priced)
+    """Of the whole goal."""
+    uses = [use for use in facts.models if not use.is_judge]
+    return _outcome(facts, _busiest(facts), uses, facts.seconds, priced)
 
 
 def earnings(facts: Facts, priced: Priced) -> Iterator[Outcome]:
-    """What a rated goal says about models: one that got stuck has failed, whoever finished."""
+    """What a rated goal says about models. One that got stuck has failed, whoever finished.
+
+    The verdict goes to the model that finished, but only if it did most of the remaining work.
+    """
     if not facts.verdicts or facts.copied_steps:  # a fork's outcome is partly its parent's doing
         return
-    whole = outcome_of(facts, priced)
-    if not (losers := [model for model in dict.fromkeys(facts.stuck) if model != whole.model]):
-        yield from [whole] * bool(whole.model)
-        return
     uses, seconds = [use for use in facts.models if not use.is_judge], facts.seconds
-    for model in losers:
+    for model in facts.stuck:
         own = [use for use in uses if use.model == model]
         seconds -= (lost := sum(sum(use.latencies) for use in own) / 1000)
         yield _outcome(facts, model, own, lost, priced)._replace(quality=0.0)
-    rest = [use for use in uses if use.model not in losers]
-    yield _outcome(facts, whole.model, rest, max(seconds, 0), priced)
+    was_starved = facts.stuck and facts.state == "limit"  # the others had used its budget up
+    if facts.finisher and facts.finisher == _busiest(facts) and not was_starved:
+        rest = [use for use in uses if use.model not in facts.stuck]
+        yield _outcome(facts, facts.finisher, rest, max(seconds, 0), priced)
+
+
+def _busiest(facts: Facts) -> str:
+    """Of the models that did not get stuck. A tie goes to the one that finished."""
+    steps = {facts.finisher: 0}
+    for use in facts.models:
+        if use.model not in facts.stuck:
+            steps[use.model] = steps.get(use.model, 0) + use.steps
+    return max(steps, key=steps.__getitem__)
 
 
 def _outcome(

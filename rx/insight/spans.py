@@ -17,6 +17,7 @@ UNFINISHED = "unfinished"
 RX = "rx"  # the provider of a reply that no model wrote
 FORKED = "goal.forked"
 _CLAIMS = (DONE, "submit")  # rx answers these calls itself
+_POOR = 0.5  # of a score
 _AFTER_THE_WORK = ("workspace.", FORKED, said.JUDGED)
 
 
@@ -86,6 +87,8 @@ class Trace:
         self.spans: list[Span] = []
         self.sittings: list[Sitting] = []
         self.routes: list[Json] = []
+        self.latest_model = ""  # that took a step
+        self.replaced: list[str] = []  # models that failed, and were followed by another
         self.verdicts: Verdicts = {}
         self.judgements: dict[str, Json] = {}  # by source, for those that still hold
         self._open: dict[tuple[str, str], Span] = {}
@@ -99,7 +102,7 @@ class Trace:
 
     def only(self, spans: list[Span]) -> "Trace":
         part = copy(self)
-        part.spans, part.routes = spans, []
+        part.spans, part.routes, part.replaced = spans, [], []
         return part
 
     def add(self, event: Event) -> None:
@@ -166,9 +169,16 @@ class Trace:
         span = self._end(event.run, "model", "ok", at, data)
         if not is_aside(event.run):
             self.steps += 1
-            self.verdicts, self.judgements = {}, {}  # they were about the work before this
             if span:
                 span.step = self.steps
+                self._take_up(span.name)
+            self.verdicts, self.judgements = {}, {}  # they were about the work before this
+
+    def _take_up(self, model: str) -> None:
+        quality = None if self.flow else said.quality_of(self.verdicts)  # stages change models
+        if quality and quality.score < _POOR and self.latest_model not in ("", model):
+            self.replaced.append(self.latest_model)
+        self.latest_model = model
 
     def _failed(self, event: Event, at: float) -> None:
         span = self._end(event.run, "model", "error", at, event.data)
@@ -237,6 +247,8 @@ class Trace:
 
     def _routed(self, event: Event, at: float) -> None:
         self.routes.append(event.data)
+        if event.data["cause"] == "stuck":
+            self.replaced.append(event.data["from"])
 
     def _judged(self, event: Event, at: float) -> None:
         data = event.data

@@ -47,7 +47,7 @@ def test_crash_catches_an_rx_that_acts_before_it_writes(script):
 
 
 def test_bench_gives_figures(script):
-    sections = {"start", "store", "workers", "guards", "snapshots", "flows"}
+    sections = {"start", "store", "workers", "guards", "snapshots", "flows", "stats"}
     result = script("bench", *sections, "--quick", "--json")
     assert result.returncode == 0, result
     about, *figures = map(json.loads, result.stdout.splitlines())

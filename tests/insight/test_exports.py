@@ -51,6 +51,12 @@ def test_only_verified_runs_become_conversations(family):
     assert '<tool_call>\n{"name":"list_dir"' in inline["messages"][2]["content"]
 
 
+@pytest.mark.parametrize("flags", [["--format", "grpo"], ["--content"]])
+def test_a_secret_stays_masked_once_the_environment_has_lost_it(family, flags):
+    result = family("trace", "export", *flags, env={"DB_PASSWORD": ""}, expect=0)
+    assert ("[secret:DB_PASSWORD]" in result.stdout, "with-marks" in result.stdout) == (True, False)
+
+
 def test_branches_attempts_and_forks_become_pairs_and_groups(family):
     pairs = export(family, "--format", "dpo")
     assert [(origin(pair["chosen_from"]), origin(pair["rejected_from"])) for pair in pairs] == [

@@ -7,10 +7,16 @@ import pytest
 
 from benchmarks import routing as simulation
 from rx.advisers.routing.bandit import Temper
+from rx.app.insight.archive import facts_in
+from rx.insight.rewards import earnings
+from rx.insight.spans import Trace
+from rx.models.embedded.shelf import DEFAULT
+from rx.models.providers import provider_named
 from tests.extending.test_plugins import PACK
 from tests.insight.support import Log, store
 from tests.support.server import call, done
 
+ANTHROPIC = provider_named("anthropic")
 AUTO = ("-m", "auto")
 LIST = 'models = ["weak", "strong"]\n'
 
@@ -70,12 +76,56 @@ def test_a_weight_makes_it_frugal(rx, configure, weight):
     assert (chosen["model"], chosen["by_rules"], chosen["quality_reward"]) == ("weak", False, 0.75)
 
 
-def test_a_model_that_got_stuck_gets_no_credit_for_its_successors_work(rx):
-    log = Log("g", model="weak").reply().reply().use("strong")
-    store(rx, log.add("model.routed", cause="stuck", **{"from": "weak"}).reply().stop(True))
+def begun_by_the_weak():
+    return Log("g", model="weak").reply().reply()
+
+
+def taken_over():
+    return begun_by_the_weak().add("model.routed", cause="stuck", **{"from": "weak"})
+
+
+def resumed(log):
+    return log.add("goal.resumed")
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        taken_over(),
+        resumed(begun_by_the_weak().stop(False)),
+        resumed(begun_by_the_weak().stop(None).add("goal.judged", by="user", score=0.0)),
+    ],
+    ids=["stuck", "failed its check", "rated bad"],
+)
+def test_a_model_gets_no_credit_for_its_successors_work(rx, log):
+    store(rx, log.use("strong").reply().stop(True))
     earned = {row["model"]: row["quality_reward"] for row in rx.json("stats", "--routing")}
     assert earned == {row["model"]: row["verified"] for row in rx.json("stats")}
     assert earned == {"weak": 0, "strong": 1}
+
+
+def test_a_verdict_that_is_not_one_models_doing_teaches_nothing():
+    def earned(log):
+        facts = facts_in(Trace.of(log.events))
+        return {each.model: each.quality for each in earnings(facts, lambda use: None)}
+
+    assert earned(begun_by_the_weak().use("strong").reply().stop(True)) == {}
+    starved = taken_over().use("strong").reply().add("run.stopped", reason="limit", summary="")
+    assert earned(starved) == {"weak": 0}
+
+
+def test_a_listed_name_finds_the_record_of_the_model_that_it_stands_for(rx, configure, tmp_path):
+    rx.env["XDG_CACHE_HOME"] = tmp_path
+    (shelf := tmp_path / "rx/models/owner--repo/Q4_K_M").mkdir(parents=True)
+    (shelf / "weights.gguf").touch()
+    shelf.with_name(DEFAULT).symlink_to(shelf.name)
+    configure('models = ["local:owner/repo", "anthropic"]')
+    logs = [Log(goal, model=model) for goal, model in (("a", "local:a"), ("b", "anthropic:other"))]
+    logs[0].spec["name"] = "owner/repo:Q4_K_M"
+    store(rx, *(log.reply().stop(True) for log in logs))
+    local, cloud = rx.json("stats", "--routing")
+    assert (local["model"], local["goals"]) == ("local:owner/repo:Q4_K_M", 1)
+    assert (cloud["model"], cloud["goals"]) == (f"anthropic:{ANTHROPIC.default_model}", 0)
 
 
 def test_plugins_route_and_reward_but_only_among_the_listed(rx, configure):
@@ -111,6 +161,12 @@ def test_within_200_goals_it_nears_the_oracle_and_beats_the_rules_and_every_mode
     world = simulation.steady(simulation.TYPICAL)
     shares = mean_shares(simulation.simulate(world, 200, seed) for seed in range(20))
     assert shares["learned"] > max(0.9, shares["rules"], shares["best single"])
+
+
+def test_in_worlds_drawn_at_random_it_nears_the_oracle_and_beats_the_rules():
+    worlds = (simulation.steady(simulation.random_world(random.Random(~n))) for n in range(20))
+    shares = mean_shares(simulation.simulate(world, 200, n) for n, world in enumerate(worlds))
+    assert shares["learned"] > max(0.9, shares["rules"])
 
 
 def test_it_follows_models_that_get_better_and_worse():

@@ -90,6 +90,9 @@ def test_the_cache_is_only_a_cache(rx, past):
     assert cache.stat().st_mode & 0o77 == 0
     cache.write_bytes(b"no database" * 500)
     assert rx.json("stats") == rows
+    with closing(sqlite3.connect(cache)) as db, db:
+        db.execute("UPDATE goals SET facts = '{}'")
+    assert rx.json("stats") == rows
     rx("rm", "one", expect=0)
     assert ask("SELECT id FROM goals ORDER BY id") == [("dead",), ("mute",), ("two",)]
     ask("PRAGMA user_version = 99")
@@ -114,6 +117,23 @@ def test_a_trace_says_where_the_time_went(rx):
     assert [pick(s, "kind start") for s in spans] == [
         *(("model", 0), ("tool", 2.5), ("approval", 2), ("check", 3.75))
     ]
+
+
+def test_a_call_that_still_waits_for_a_person_is_no_time_in_a_tool(rx):
+    log = Log("g").add("tool.requested", call="c", name="exec", args={"command": "\x9f\u202e"})
+    log.add("call.reviewed", call="c", verdict="ask")
+    store(rx, log.add("run.stopped", 9000, reason="waiting", summary=""))
+    result = rx("trace", "g", "--json", expect=0)
+    summary = lines(result)[-1]
+    assert (summary["time"]["approval"], summary["time"]["tool"]) == (9, 0)
+    assert summary["rewards"]["latency"] == 1
+    assert result.stdout.isascii()
+
+
+def test_several_looks_at_once_agree(rx, past):
+    looks = [rx.start("stats", "--json") for _ in range(3)]
+    (printed,) = {(done.stdout, done.stderr) for done in map(rx.finish, looks)}
+    assert printed == (rx("stats", "--json", expect=0).stdout, "")
 
 
 def test_a_real_goal_is_traced_and_pays_for_no_cache(rx, server):

@@ -51,6 +51,7 @@ def _detail(span: Span) -> str:
 def summary_of(trace: Trace, state: str, config: Config) -> Json:
     facts, priced = facts_in(trace), priced_by(config.prices)
     total, outcome = total_of([facts], priced, of_tools=False), outcome_of(facts, priced)
+    rewards = rewards_of(config).each(outcome)
     return {
         "type": "summary",
         "id": trace.goal,
@@ -66,5 +67,5 @@ def summary_of(trace: Trace, state: str, config: Config) -> Json:
         "quality": outcome.quality,
         "quality_from": outcome.quality_from,
         "verdicts": list(trace.judgements.values()),
-        "rewards": rewards_of(config).each(outcome),
+        "rewards": {name: score and round(score, 4) for name, score in rewards.items()},
     }

@@ -15,6 +15,7 @@ from rx.core.errors import StoreError, UsageError
 from rx.core.events import RunConfigured
 from rx.core.interrupt import Interrupted
 from rx.host.registry import BrokenPlugin, Registry
+from rx.models.providers import COMPATIBLE
 
 if TYPE_CHECKING:
     from rx.advisers.routing.bandit import Bandit
@@ -98,7 +99,7 @@ class _Learned:
         if self._past is None:
             return None
         bandit, goals = self._past
-        names = [link.label if link.name else known_as(link.label, goals) for link in models]
+        names = [m.label if m.provider == COMPATIBLE else known_as(m.label, goals) for m in models]
         may_explore = is_first and bandit.may_explore(self._has_check)
         model, cause, why = bandit.choose(
             need.kind, [names[ruled], *names], may_explore=may_explore

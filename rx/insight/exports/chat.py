@@ -23,9 +23,8 @@ def chat_of(settings: RunConfigured, messages: Sequence[Message], *, inline: boo
     for message in messages:
         turn = _inline_turn(message) if inline else _turn(message, ids)
         if turn["role"] == "user" and chat and chat[-1]["role"] == "user":
-            chat[-1]["content"] += (
-                f"\n\n{turn['content']}"  # many templates want turns to alternate
-            )
+            # Many templates want turns to alternate.
+            chat[-1]["content"] += f"\n\n{turn['content']}"
         else:
             chat.append(turn)
     return chat

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -11,8 +12,8 @@ from rx.core.events import Json
 
 Mask = Callable[[str], str]
 _FORMULA_STARTS = (*"=+-@", *"\uff1d\uff0b\uff0d\uff20")  # some spreadsheets take the wide forms
-# Legal in JSON, but some readers split lines at the first three, and terminals obey the rest.
-_ESCAPES = [(chr(c).encode(), b"\\u%04x" % c) for c in (0x85, 0x2028, 0x2029, 0x90, 0x9B, 0x9D)]
+# Legal in JSON, but some readers split lines at them, or terminals obey them.
+_CONTROLS = re.compile("[\x80-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def masked(value: Any, mask: Mask) -> Any:
@@ -26,9 +27,9 @@ def masked(value: Any, mask: Mask) -> Any:
 
 def json_line(value: Json) -> bytes:
     line = orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
-    for character, escape in () if line.isascii() else _ESCAPES:
-        line = line.replace(character, escape)
-    return line
+    if line.isascii():
+        return line
+    return _CONTROLS.sub(lambda found: f"\\u{ord(found[0]):04x}", line.decode()).encode()
 
 
 def csv_text(columns: Sequence[str], rows: Iterable[Json]) -> str:
