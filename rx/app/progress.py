@@ -6,6 +6,7 @@ from rx.app.lineage import FLOW_STARTED, TOLD
 from rx.app.tally import Tally
 from rx.app.timeline import WORKER_ATTACHED, Timeline
 from rx.core.events import MAIN, Event, Json, MessageAdded
+from rx.core.state import CHECK
 
 
 class BranchRecord:
@@ -21,6 +22,8 @@ class FlowProgress:
         self.said: list[MessageAdded] = []  # to the goal, after its text
         self.branches: dict[str, BranchRecord] = defaultdict(BranchRecord)
         self.branch_of: dict[str, str] = {}  # by run
+        # The branches, or `main`, that have run the check since the user last had a turn.
+        self.checked: set[str] = set()
         self._begin(started)
 
     def _begin(self, started: Json) -> None:
@@ -31,6 +34,10 @@ class FlowProgress:
 
     def add(self, event: Event) -> None:
         kind, run = event.type, event.run
+        if kind == "tool.requested" and event.data["name"] == CHECK:
+            self.checked.add(self.branch_of.get(run, MAIN))
+        elif kind == "approval.answered" or (kind, run) == ("goal.resumed", MAIN):
+            self.checked.clear()
         if kind == FLOW_STARTED:
             self._begin(event.data)
         elif kind == TOLD:
@@ -38,6 +45,8 @@ class FlowProgress:
         elif kind.startswith("stage."):
             self.entries.setdefault(run, []).append(event)
             self.settled.update([run] * (kind == "stage.proposed"))
+            if kind == "stage.ranked" and event.data["winner"]:
+                self._forget_losers(run, event.data["order"][1:])
         elif kind == "goal.resumed":
             self.settled.discard(run)
         elif run == MAIN:
@@ -51,6 +60,11 @@ class FlowProgress:
             self.branch_of[run] = branch
         elif branch := self.branch_of.get(run):
             self.branches[branch].tally.add(event)
+
+    def _forget_losers(self, run: str, numbers: list[int]) -> None:
+        """A message that only they have read has had no effect."""
+        losers = {f"{run}.{number}.branch" for number in numbers}
+        self.heard = {r: n for r, n in self.heard.items() if self.branch_of.get(r) not in losers}
 
     @property
     def has_unheard_words(self) -> bool:

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from rx.app.lineage import JUDGED
+from rx.app.lineage import FLOW_ASKING, JUDGED
 from rx.app.timeline import FORKED
 from rx.core.events import MAIN, Event
 from rx.core.runs import ATTEMPT_STARTED, is_step
@@ -46,7 +46,8 @@ class Tally:
         if not self._spell[1] or (event.run == MAIN and event.type == "goal.resumed"):
             self._spell = (self.seconds, event.at)
         self._latest = event.at
-        if event.type == "call.reviewed" and event.data.get("verdict") == "ask":
+        is_asked = event.type == "call.reviewed" and event.data.get("verdict") == "ask"
+        if is_asked or event.type == FLOW_ASKING:
             self._spell = (self.seconds, "")
 
     @property

@@ -6,6 +6,7 @@ sense; values that have no order are neither less nor greater.
 
 import ast
 import json
+import keyword
 import operator
 import re
 import warnings
@@ -60,9 +61,7 @@ class Expression:
             with warnings.catch_warnings(action="ignore"):
                 self._tree = ast.parse(f"({text}\n)", mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            raise ValueError(
-                f"is no expression: `{self.text:.80}`. Write one like: len(plan.tasks) > 0"
-            ) from error
+            raise ValueError(f"is no expression: `{self.text:.80}`. {_hint(text)}") from error
         self._vet(self._tree, 0)
 
     def _vet(self, node: ast.expr, depth: int) -> None:
@@ -100,6 +99,12 @@ class Expression:
 
     def value(self, values: Values) -> Any:
         return _value(self._tree, values)
+
+
+def _hint(text: str) -> str:
+    if field := next(filter(keyword.iskeyword, re.findall(r"\.(\w+)", text)), None):
+        return f"Write the field `.{field}` as ['{field}']"
+    return "Write one like: len(plan.tasks) > 0"
 
 
 def _path_of(node: ast.expr) -> tuple[str, ...]:

@@ -211,7 +211,9 @@ class Walk:
             fault = own_words or f"The result breaks the rule `{rule.text}`."
             return "rule", "" if rule.value(scope.artifacts) else fault
         if validator.command:
-            stage = Stage(of.name, "command", of.produces, command=validator.command)
+            stage = Stage(
+                of.name, "command", of.produces, command=validator.command, max_time=of.max_time
+            )
             reads = (*of.reads, Input(of.produces))
             inputs = {name: scope.artifacts[name] for name, _ in reads if name in scope.artifacts}
             job = Job(f"{self._run_of(of, path)}.command", stage, inputs)

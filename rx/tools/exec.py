@@ -9,6 +9,7 @@ from rx.tools.context import Context
 from rx.tools.result import Result, ToolError
 
 DEFAULT_TIMEOUT_S = 600
+TIMEOUT_ADVICE = "Raise `timeout_s`, or set `background` for a server."
 
 
 def exec_command(context: Context, args: Json) -> Result:
@@ -18,8 +19,7 @@ def exec_command(context: Context, args: Json) -> Result:
     refuse_masks(context, command)
     if args.get("background"):
         return _start_in_background(context, command)
-    advice = "Raise `timeout_s`, or set `background` for a server."
-    return run_to_end(context, command, args.get("timeout_s", DEFAULT_TIMEOUT_S), advice)
+    return run_to_end(context, command, args.get("timeout_s", DEFAULT_TIMEOUT_S), TIMEOUT_ADVICE)
 
 
 def refuse_masks(context: Context, command: str) -> None:

@@ -64,6 +64,13 @@ def test_a_child_gets_half_of_what_is_left_and_its_steps_count(rx, server):
     assert not server.turns_left
 
 
+def test_a_childs_steps_count_toward_its_stages(rx, server, flow):
+    looks = [call("exec", command=f"echo {n}") for n in range(3)]
+    server.script(call("delegate", goal="x"), *looks[:2], call("delegate", goal="y"), looks[2])
+    rx("do it", *WITH, "--flow", flow("[stages.work]\nmax_steps = 5"), expect=1)
+    assert (rx.outcome()["summary"], len(server.requests)) == ("Reached the step limit (5).", 5)
+
+
 def test_a_killed_goal_goes_on_inside_the_child(rx, server, workspace):
     command = "echo ran >> count; until [ -e go ]; do sleep 0.02; done; echo finished"
     server.script(call("delegate", goal="x"), call("exec", command=command), done("Child."), done())

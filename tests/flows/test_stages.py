@@ -113,6 +113,32 @@ def test_no_flow_is_done_while_the_check_fails(rx, server, flow):
     replays(rx, "two")
 
 
+def test_a_check_that_passed_before_a_wait_is_run_again(rx, server, flow):
+    mine = flow("[stages.work]\ncheck = true\napprove = true")
+    server.script(write("a", ""), done())
+    rx("do it", "--flow", mine, "--check", "test -e a", expect=5)
+    rx("undo", expect=0)
+    rx("approve", expect=0)
+    rx("resume", expect=1)
+    assert "The check failed" in rx.outcome()["summary"]
+    replays(rx)
+
+
+def test_a_command_has_its_stages_time_and_room_for_its_json(rx, flow):
+    mine = flow("""
+        result = "{{ len(list.names) }}"
+
+        [stages.list]
+        kind = "command"
+        command = '''echo '{"names": ['$(seq -s, 12000)']}' '''
+        schema = { type = "object" }
+        validate = { command = "true" }
+        max_time = "1h"
+    """)
+    assert rx("do it", "--flow", mine, "-q", expect=0).stdout == "12000\n"
+    assert [call["args"]["timeout_s"] > 3600 for call in rx.data("tool.requested")] == [True] * 2
+
+
 def test_a_stage_sees_only_its_inputs_and_tools(rx, server, flow, workspace):
     mine = flow("""
         [stages.first]
@@ -258,6 +284,7 @@ def test_on_a_terminal_the_branches_ask_in_turn(rx, flow):
         until(lambda number=number: terminal.text.count("Accept it?") == number)
         terminal.type("y\n")
     assert terminal.finish()[1] == 0
+    assert len(rx.data("flow.asking")) == 2
 
 
 def test_a_message_reaches_the_stage_at_work_and_every_later_one(rx, server):

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from tests.flows.support import by_branch, replays, started
+from tests.flows.support import by_branch, replays, said, started
 from tests.support.command import is_alive, until
 from tests.support.turns import call, done
 
@@ -44,6 +44,20 @@ def test_after_a_kill_no_branch_repeats_a_call(rx, server, workspace, busy):
     assert len(started(rx)) == len(set(started(rx))) == 4
     assert (workspace / "result").read_text() == "1\n"
     replays(rx)
+
+
+def test_a_message_that_only_the_losers_have_read_starts_the_flow_again(rx, server, busy):
+    process, marks = busy
+    rx("say", "use tabs", expect=0)
+
+    def respond(request):
+        is_a_loser = any(message["role"] == "tool" for message in request["messages"])
+        return done("With tabs." * ("use tabs" in said(request)), success=not is_a_loser)
+
+    server.respond = respond
+    (marks / "go").touch()
+    assert rx.finish(process).returncode == 0
+    assert rx.outcome()["summary"] == "With tabs."
 
 
 @pytest.mark.parametrize("how", ["ctrl-c", "stop after a kill", "rm after a kill"])

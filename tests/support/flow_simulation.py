@@ -52,7 +52,11 @@ class Crew:
 
     def __init__(self, world, jobs, run=ev.MAIN):
         self._world, self._jobs, self._run = world, jobs, run
-        self.work = jobs.work
+
+    def work(self, job):
+        if job.passed and job.stage.kind == "check":
+            self._world.unchanged.add(job.run)  # it runs again only after a crash or an answer
+        return self._jobs.work(job)
 
     def attempts(self, declared):
         return declared
@@ -145,6 +149,7 @@ class FlowSimulation(MemoryStore):
             options=_OPTIONS | {"protection": {"mechanism": "simulated"}},
         )
         self.points = self.crashes = 0
+        self.unchanged = set()
         self.log, self.starts, self._spool, self._posted, self._heard = [], Counter(), {}, [], set()
 
     def dice(self, *question):
@@ -263,6 +268,7 @@ class FlowSimulation(MemoryStore):
         if not (resumed and call.id in self._spool):
             self.starts[call.id] += 1
             status = self.dice(call.id).choice(("ok", "ok", "ok", "error"))
+            status = "ok" if run_of(call.id) in self.unchanged else status
             self._spool[call.id] = ev.ToolFinished(call.id, status, f"real {call.id}")
         self.point()
         if interrupt.stop and not interrupt.cancels_call:

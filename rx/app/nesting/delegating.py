@@ -90,7 +90,7 @@ class _Delegating:
         share: ev.Json = {limit: max(rest / 2, 1e-6) for limit, rest in left.items()}
         if "max_total_tokens" in share:
             share["max_total_tokens"] = math.ceil(share["max_total_tokens"])
-        return math.ceil(min(share.pop("max_steps"), self._parent.max_steps / 2)), share
+        return math.ceil(share.pop("max_steps")), share
 
     def _settings(self, name: str, call: Call) -> ev.RunConfigured:
         parent, (steps, share) = self._parent, self._share(name, call)

@@ -7,6 +7,7 @@ from functools import partial
 
 from rx.advisers.budget import BUDGETS, Budget
 from rx.advisers.moments import is_about_to_ask
+from rx.app.lineage import is_part_of
 from rx.app.prices import cost_of
 from rx.app.tally import Tally, now
 from rx.app.wiring import Wiring
@@ -52,8 +53,9 @@ class StepLimit:
 class Share:
     """A run that has used its share has failed, and the goal goes on. Give `add` every event."""
 
-    def __init__(self, run: str, limits: ev.Json, wiring: Wiring) -> None:
+    def __init__(self, run: str, settings: ev.RunConfigured, wiring: Wiring) -> None:
         self._run, self._tally = run, Tally()
+        self._most_steps, limits = settings.max_steps, settings.options.get(SHARE) or {}
         self._budget = Budget(
             {name: limits.get(name) for name in BUDGETS},
             partial(cost_of, prices=wiring.config.prices),
@@ -62,23 +64,24 @@ class Share:
         )
 
     def add(self, event: ev.Event) -> None:
-        """Its delegates and asides count too, and their names hold one of its calls' IDs."""
-        if event.run == self._run or f"-{self._run}.c" in f"-{event.run}":
+        """A flow's verdicts don't count: they come after a judge's time, or a person's."""
+        if is_part_of(event.run, self._run) and not event.type.startswith("stage."):
             self._budget.add(event)
             self._tally.add(event._replace(run=ev.MAIN) if event.run == self._run else event)
 
     def left(self) -> ev.Json:
-        return self._budget.left()
+        steps = self._most_steps - self._tally.steps_since_message
+        return {"max_steps": steps} | self._budget.left()
 
     def out_of_time(self) -> ev.StopRequested | None:
         stop = self._budget.out_of_time()
         return stop and _as_failure(stop)
 
     def advise(self, state: State) -> Sequence[ev.Payload]:
-        if not (state.settings and wants_a_step(state)):
+        if not wants_a_step(state):
             return ()
-        if state.steps >= state.settings.max_steps:
-            return [_out_of_steps("failed", state.settings.max_steps, SHARE)]
+        if max(state.steps, self._tally.steps_since_message) >= self._most_steps:
+            return [_out_of_steps("failed", self._most_steps, SHARE)]
         stops = self._budget.advise(state)
         return [_as_failure(stop) for stop in stops if isinstance(stop, ev.StopRequested)]
 

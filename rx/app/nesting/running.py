@@ -10,6 +10,7 @@ from rx.app.journals import RunJournal
 from rx.app.modelling import Models
 from rx.app.nesting.limits import SHARE, InnerInterrupt, Share, StepLimit
 from rx.app.outfitting import Guard, Outfit, Site
+from rx.app.record import offers_delegate
 from rx.app.snapshotting import SnapshottedTools
 from rx.core import events as ev
 from rx.core.interrupt import Interrupt
@@ -73,9 +74,10 @@ class SubRuns:
             if not (state.settings and (state.active or state.checking)):
                 return outcome_of(stop)
             sub = sub._replace(models=sub.models._replace(settings=state.settings))
-        limits = sub.models.settings.options.get(SHARE) or {}
-        share = Share(sub.name, limits, self._wiring)
-        for event in self._wiring.read_log() if state.settings and limits else ():
+        options = sub.models.settings.options
+        share = Share(sub.name, sub.models.settings, self._wiring)
+        needs_the_past = state.settings and (options.get(SHARE) or offers_delegate(options))
+        for event in self._wiring.read_log() if needs_the_past else ():
             share.add(event)
         self._shares[sub.name] = share
         try:

@@ -24,6 +24,7 @@ from rx.flows.crew import Job
 from rx.flows.graph import GOAL, Flow
 
 _PASSES = "The check passes."
+_MOST_JSON = 100_000  # characters
 
 
 class Jobs(NamedTuple):
@@ -40,7 +41,7 @@ class Jobs(NamedTuple):
     def work(self, job: Job) -> ev.Json:
         """Raises `Interrupted` with any stop that is the whole goal's."""
         stage, sub_runs, mask = job.stage, self.outfit.sub_runs, self.outfit.wiring.masker.mask
-        if stage.kind == "check" and self._is_new(job) and self.goal.check in (None, job.passed):
+        if stage.kind == "check" and self._is_new(job) and self._needs_no_check(job):
             said = _PASSES if self.goal.check else "There is no check."
             return {"ok": True, "said": said, "passed": self.goal.check}
         makers = {"model": self._of_a_model, "agent": self._of_an_agent}
@@ -62,6 +63,11 @@ class Jobs(NamedTuple):
 
     def _is_new(self, job: Job) -> bool:
         return self.outfit.sub_runs.state_of(job.run).settings is None
+
+    def _needs_no_check(self, job: Job) -> bool:
+        """While a goal rests or waits, the user may undo or edit what has passed."""
+        is_fresh = self.site.branch in self.progress.checked
+        return self.goal.check is None or (is_fresh and self.goal.check == job.passed)
 
     def _rejection(self, job: Job) -> str:
         """Unless the run has been told already, before a resume."""
@@ -127,10 +133,13 @@ class Jobs(NamedTuple):
 
     def _of_a_script(self, job: Job) -> SubRun:
         stage = job.stage
-        models = partial(scripts.scripted, settings_for(stage, self.goal), stage.kind)
+        settings = settings_for(stage, self.goal)
+        if stage.schema:  # a model's window is no reason to cut JSON in two
+            settings = replace(settings, options=settings.options | {"output_limit": _MOST_JSON})
+        models = partial(scripts.scripted, settings, stage.kind)
         match stage.kind:
             case "command":
-                return self._sub_run(job, models(scripts.command_script(stage.command, job.inputs)))
+                return self._sub_run(job, models(scripts.command_script(stage, job.inputs)))
             case "check":
                 return self._sub_run(job, models(scripts.check_script))
             case "approval":

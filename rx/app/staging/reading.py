@@ -4,8 +4,11 @@ import keyword
 import re
 import tomllib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any, get_args
+
+import orjson
 
 from rx.app.config.tables import texts
 from rx.app.options import Reader, dollars, switch, text, time_limit, whole_number
@@ -34,7 +37,9 @@ def read_flow(name: str, content: str, source: str, *, was_read: bool = False) -
         raw = tomllib.loads(content)
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{source} is not valid TOML: {error}. Mend it.") from error
-    if type(version := raw.pop("version", VERSION)) is not int or version > VERSION:
+    if type(version := raw.pop("version", VERSION)) is not int or version < 1:
+        raise UsageError(f"{source}: `version` is {version!r:.20}. Write version = {VERSION}.")
+    if version > VERSION:
         raise UsageError(
             f"{source} has version {version!r:.20}, and this rx reads flows of version {VERSION}. "
             "Use a newer rx."
@@ -99,8 +104,8 @@ def _stage(name: str, table: Any) -> Stage:
             raise _Fault(key, f'is no key of a {kind} stage. It goes with kind = "{others[0]}"')
     keys = _read(table, _COMMON | own, needs=needs)
     usual: dict[str, Any] = {"kind": kind, "produces": name.replace("-", "_")}
-    if "produces" not in keys and usual["produces"] in graph.GIVEN:
-        raise _Fault("produces", f"is missing, and `{name}` is rx's own artifact. Name another")
+    if "produces" not in keys and usual["produces"] in (*graph.GIVEN, *CONSTANTS):
+        raise _Fault("produces", f"is missing, and `{name}` is a word of rx's own. Name another")
     if kind not in ("model", "agent"):
         usual |= {"reads": (), "retries": 0}
     if keys.get("role") in graph.JUDGES:
@@ -206,6 +211,14 @@ def _schema(value: Any) -> Any:
     return value
 
 
+def _json(value: Any) -> Any:
+    """The log has to give it back as it is, or a resume would find that the flow has changed."""
+    with suppress(orjson.JSONEncodeError):
+        if orjson.loads(orjson.dumps(value)) == value:
+            return value
+    raise ValueError("holds a date, or another value that JSON lacks. Put it in quotes")
+
+
 def _branches(value: Any) -> tuple[str, ...]:
     names = texts(value)
     if not 0 < len(set(names)) == len(names) <= graph.MOST_BRANCHES:
@@ -226,7 +239,7 @@ _PROPOSING: dict[str, Reader] = {
     "schema": _schema,
     "validate": _each(_validator),
     "approve": switch,
-    "default": lambda value: value,
+    "default": _json,
     "read_only": switch,
     "max_time": time_limit,
 }

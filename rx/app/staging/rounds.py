@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from rx.app.attempts import SOURCE as ATTEMPTS
-from rx.app.lineage import FLOW, FLOW_STARTED
+from rx.app.lineage import FLOW, FLOW_ASKING, FLOW_STARTED
 from rx.app.nesting.running import outcome_of, passed_on
 from rx.app.staging.branches import seed_for
 from rx.app.staging.crew import GoalCrew
@@ -105,6 +105,7 @@ class Rounds:
         for _, state in sorted(self._outfit.sub_runs.states.items()):
             is_a_branchs = state.settings and state.settings.options.get("branch")
             if is_a_branchs and state.active and state.active.call.id in asked:
+                self._journal.append(ev.MAIN, [ev.Other(FLOW_ASKING, {})])  # it stops the clock
                 answers = self._outfit.asker.advise(fold(state, ev.GoalResumed()))
                 for answer in answers:
                     if isinstance(answer, ev.ApprovalAnswered):

@@ -24,7 +24,10 @@ from rx.core.ports import OnDelta
 from rx.core.prompt import Request
 from rx.core.state import State
 from rx.flows.expressions import as_text
+from rx.flows.graph import Stage
+from rx.tools.exec import TIMEOUT_ADVICE
 from rx.tools.optional.ask_user import NAME as ASK_USER
+from rx.tools.toolbox import OUTPUT_LIMIT
 
 _MOST_INPUT_BYTES = 100_000  # Linux takes 128 KiB in one argument or variable
 
@@ -59,7 +62,9 @@ def scripted(settings: ev.RunConfigured, name: str, script: Script) -> Models:
 
 def no_model(settings: ev.RunConfigured, name: str) -> Models:
     models = scripted(settings, name, lambda messages: ending(False, "There is no model."))
-    return models._replace(settings=replace(settings, model=models.settings.model))
+    # Or a command's output would be cut for the model of whichever stage came before it.
+    options = settings.options | {"output_limit": OUTPUT_LIMIT}
+    return models._replace(settings=replace(settings, model=models.settings.model, options=options))
 
 
 def once(name: str, args: ev.Json, said: Callable[[Message], str]) -> Script:
@@ -74,9 +79,9 @@ def once(name: str, args: ev.Json, said: Callable[[Message], str]) -> Script:
     return script
 
 
-def command_script(command: str, inputs: ev.Json) -> Script:
+def command_script(stage: Stage, inputs: ev.Json) -> Script:
     """Artifacts come as variables, so that no text of a model's is ever read as shell."""
-    lines = []
+    command, lines = stage.command, []
     for name, value in inputs.items():
         text = value if isinstance(value, str) else orjson.dumps(value).decode()
         lines.append(f"export RX_IN_{name.upper()}={shlex.quote(text.replace(chr(0), ''))}\n")
@@ -86,11 +91,15 @@ def command_script(command: str, inputs: ev.Json) -> Script:
 
     def said(result: Message) -> str:
         output = result.text.strip()
+        if result.status == "timeout":
+            output = output.replace(TIMEOUT_ADVICE, "Give its stage a `max_time`.")
         if result.status != "ok":
             return f"`{command}` failed:\n{output}"
         return "" if output == "(no output)" else output
 
-    return once("exec", {"command": prefix + command}, said)
+    # The stage's own limit ends it, and the tool's must not come first.
+    patience = {"timeout_s": 2 * stage.max_time} if stage.max_time else {}
+    return once("exec", {"command": prefix + command} | patience, said)
 
 
 def check_script(messages: Sequence[Message]) -> Move:
