@@ -107,6 +107,11 @@ def _interpreter(call: Invocation) -> None:
         call.risky(RUNS_DOWNLOAD)
     elif call.name == "python" and file.endswith("setup.py") and "upload" in options.operands:
         call.risky("publishes to a registry", lifts=True)
+    inline_code = code or call.stdin * (file in rules.STANDARD_INPUT)
+    if call.name in ("python", "pypy") and re.search("subprocess|system|popen", inline_code):
+        from rx.guards.policy.programs.python import judge_python
+
+        judge_python(call, inline_code)
 
 
 def _module_position(args: tuple[str, ...]) -> int | None:
