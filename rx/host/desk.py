@@ -72,6 +72,11 @@ class Desk:
         return wishes.is_a_question(self.goal) and not self.ordered
 
     @property
+    def is_refused(self) -> bool:
+        """Whether a guard or a person has just said no. The coach objects to no command."""
+        return any(r.status == "denied" and r.calls[0].name == "exec" for r in self.results[-1:])
+
+    @property
     def unwanted(self) -> set[str]:
         return {word for text in self.said for word in wishes.unwanted_names(text)}
 

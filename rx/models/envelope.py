@@ -33,13 +33,21 @@ _EXAMPLES: dict[str, list[tuple[str, Json, str]]] = {
         (DONE, {"summary": "Deleted old."}, ""),
     ],
 }
+# Where nothing can be changed, those would teach it to report a deed in place of an answer.
+_READING_EXAMPLES: dict[str, list[tuple[str, Json, str]]] = {
+    "Which port does app.ini set?": [
+        ("read_file", {"path": "app.ini"}, "host = localhost\nport = 8080"),
+        (DONE, {"summary": "app.ini sets the port 8080."}, ""),
+    ],
+}
 
 
 def system_prompt(system: str, tools: Sequence[ToolSpec]) -> str:
     offered = {tool["name"] for tool in tools}
+    only_reads = "read_file" in offered and "write_file" not in offered
     examples = [
         _example(goal, steps)
-        for goal, steps in _EXAMPLES.items()
+        for goal, steps in (_READING_EXAMPLES if only_reads else _EXAMPLES).items()
         if offered.issuperset(name for name, _, _ in steps)
     ]
     parts = [

@@ -11,7 +11,7 @@ from rx.core.events import ToolSpec
 from rx.core.history import Message
 from rx.core.state import DONE
 
-_EDIT = "edit_file"
+_EDIT, _SUBMIT = "edit_file", "submit"
 _RECENT_MESSAGES = 12
 _FAILURES_BEFORE_GIVING_UP = 3
 
@@ -20,6 +20,8 @@ def sensible_tools(tools: Sequence[ToolSpec], messages: Sequence[Message]) -> li
     newest_first = messages[: -_RECENT_MESSAGES - 1 : -1]
     since_user = itertools.takewhile(lambda message: message.source != "user", newest_first)
     results = [message for message in since_user if message.role == "tool"]
+    if _is_lost(results) and [tool["name"] for tool in tools[-1:]] == [_SUBMIT] and _looks(tools):
+        return [tools[-1]]
     failures = list(itertools.takewhile(lambda result: result.status != "ok", results))
     barred = set()
     if 0 < len(failures) < _FAILURES_BEFORE_GIVING_UP:
@@ -29,6 +31,17 @@ def sensible_tools(tools: Sequence[ToolSpec], messages: Sequence[Message]) -> li
     if not _has_seen_a_file(messages) or any(f.calls[0].name == _EDIT for f in failures):
         barred.add(_EDIT)
     return [tool for tool in tools if tool["name"] not in barred] or list(tools)
+
+
+def _looks(tools: Sequence[ToolSpec]) -> bool:
+    return not any(tool["name"] in (_EDIT, "write_file") for tool in tools)
+
+
+def _is_lost(results: Sequence[Message]) -> bool:
+    """It has looked at the same thing twice, or twice in vain. More looks would not help it."""
+    outcomes = list(map(_outcome, results))
+    is_repeating = any(outcome in outcomes[:at] for at, outcome in enumerate(outcomes))
+    return is_repeating or sum(result.status != "ok" for result in results) > 1
 
 
 def _outcome(result: Message) -> tuple[object, ...]:

@@ -279,3 +279,48 @@ def test_a_long_goal_in_a_small_window_is_compacted_and_loses_no_file(
     assert rx.data("context.compacted")
     assert (workspace / "big.py").read_text() in (code, code.replace("return 1\n", "return 0\n"))
     rx("replay", "g", expect=0)
+
+
+def test_a_stage_that_thinks_starts_each_reply_with_its_thought(rx, server, workspace, lay_out):
+    lay_out({"calc.py": CALC})
+    fix, thought = save("calc.py", FIXED), "I think: It subtracts.\n\n"
+    script(server, thought + fix, "I think: That was all.\n\nDone. It adds.")
+    rx("Fix add in calc.py", "--flow", "react", "--check", CHECK, expect=0)
+
+    assert [allows(server.requests[0]["grammar"], r) for r in (thought + fix, fix)] == [True, False]
+    assert [reply["text"] for reply in rx.data("model.replied")][:2] == [
+        "It subtracts.",
+        "That was all.",
+    ]
+    assert server.requests[1]["messages"][-2]["content"].startswith(thought)
+
+
+def test_a_refused_command_is_not_steered_into_python_and_is_refused_there_too(rx, server):
+    push = run("git push")
+    hidden = run("import subprocess\nsubprocess.run(['git', 'push'])", "python")
+    script(server, push, push, hidden, "I give up. It is not allowed.")
+    rx("Publish it", "--approvals", "deny", expect=1)
+
+    assert [status for name, status, _ in rx.results() if name == "exec"] == ["denied"] * 3
+    assert allows(server.requests[1]["grammar"], "I give up. It is not allowed.")
+    assert allows(server.requests[2]["grammar"], run("ls"))
+
+
+def test_a_planner_that_looks_in_circles_can_only_submit(rx, server, lay_out):
+    lay_out({"calc.py": CALC})
+    script(server, *[json.dumps({"tool": "read_file", "args": {"path": "calc.py"}})] * 3)
+    rx("Fix add in calc.py", "--flow", "plan", "--max-steps", 3, expect=3)
+
+    formats = [json.dumps(request["response_format"]) for request in server.requests]
+    assert [("read_file" in form, "submit" in form) for form in formats] == [
+        (True, True),
+        (True, True),
+        (False, True),
+    ]
+
+
+def test_a_question_gets_an_example_of_an_answer_and_none_of_a_change(rx, server):
+    script(server, json.dumps({"tool": "done", "args": {"summary": "4"}}))
+    rx("ask", "What is 2 + 2?", expect=0)
+    system = server.requests[0]["messages"][0]["content"]
+    assert ("sets the port 8080" in system, "rm -r" in system) == (True, False)

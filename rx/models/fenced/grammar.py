@@ -50,17 +50,18 @@ _COMMON = {
         for language in ("bash", "python")
     },
 }
+_THOUGHT = rf'{_quoted(say.THOUGHT)} [^\n`]{{1,400}} "\n\n"'
 
 
-def grammar_of(desk: Desk) -> str:
-    return _Grammar(desk).text()
+def grammar_of(desk: Desk, *, thinks: bool = False) -> str:
+    return _Grammar(desk).text(thinks)
 
 
 class _Grammar:
     def __init__(self, desk: Desk) -> None:
         self._desk, self._rules = desk, dict(_COMMON)
 
-    def text(self) -> str:
+    def text(self, thinks: bool) -> str:
         desk, ways = self._desk, open_ways(self._desk)
         replies = [*(way for way in ways if way != "file"), *self._looks()]
         if "file" in ways:
@@ -69,8 +70,9 @@ class _Grammar:
         has_worked = desk.results[-1].status == "ok" if desk.results else desk.is_compacted
         has_worked &= not is_holding_an_answer(desk)
         replies += ["finish"] * (desk.is_asked or has_worked or may_give_up)
-        replies += [f"{_quoted(say.GIVE_UP)} words"] * may_give_up
-        rules = {"root": " | ".join(replies)} | self._rules
+        replies += [f"{_quoted(say.GIVE_UP)} words"] * (may_give_up or desk.is_refused)
+        root = f"{_THOUGHT} {_any_of(replies)}" if thinks else " | ".join(replies)
+        rules = {"root": root} | self._rules
         return "\n".join(f"{name} ::= {rule}" for name, rule in rules.items())
 
     def _looks(self) -> list[str]:

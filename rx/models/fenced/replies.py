@@ -18,6 +18,7 @@ from rx.models.proposals import faulty, propose
 WRITE, EDIT, WITH, RUN = "Save ", " with these lines", "changed to:", "Run this:"
 REWRITTEN_CHARS = 1500  # a longer file takes minutes to write out, and loses lines on the way
 READ, FROM_LINE, LIST, FINISH, GIVE_UP = "Show me ", " from line ", "List ", "Done. ", "I give up. "
+THOUGHT = "I think: "
 _PYTHON = "python3 - <<'PYTHON'\n{}PYTHON"
 _PYTHON_COMMAND = re.compile(re.escape(_PYTHON).replace(r"\{\}", "(.*\n)"), re.DOTALL)
 _ACTION = re.compile(
@@ -50,7 +51,14 @@ def python_in(command: str) -> str | None:
 
 def reply_text(text: str, calls: Sequence[Call]) -> str:
     """An earlier reply, as the model would have written it here."""
-    return "\n\n".join(action_text(call.name, call.args) for call in calls) or text
+    thought = [THOUGHT + " ".join(text.split())] * bool(calls and text.strip())
+    return "\n\n".join([*thought, *(action_text(call.name, call.args) for call in calls)]) or text
+
+
+def split_thought(reply: str) -> tuple[str, str]:
+    """The thought that it starts with, if any, and the rest."""
+    first, _, rest = reply.lstrip().partition("\n")
+    return (first.removeprefix(THOUGHT).strip(), rest) if first.startswith(THOUGHT) else ("", reply)
 
 
 def action_text(name: str, args: Json) -> str:

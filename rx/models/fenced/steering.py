@@ -20,7 +20,7 @@ _TRIES_IN_THE_SHELL = 4
 
 
 def open_ways(desk: Desk) -> list[Way]:
-    if not desk.is_steered or desk.is_asked:
+    if not desk.is_steered or desk.is_asked or desk.is_refused:  # never steer it around a guard
         return _WAYS
     tries = [way for result in desk.results if (way := _way_of(result.calls[0]))]
     if wishes.is_about_whole_files(desk.goal) and len(tries) < _TRIES_IN_THE_SHELL:
