@@ -2,7 +2,7 @@
 
 from fnmatch import fnmatchcase
 
-from rx.app.lineage import FLOW_STARTED, JUDGED, TOLD
+from rx.app.lineage import FLOW_ASKING, FLOW_STARTED, JUDGED, TOLD
 from rx.core.events import PAYLOAD_TYPES
 from rx.flows import ledger
 
@@ -10,7 +10,8 @@ EVENT_TYPES = (
     *PAYLOAD_TYPES,
     *("attempt.started", "check.touched", "goal.forked", "model.routed", "worker.attached"),
     *("workspace.changed", "workspace.copied", "workspace.restored", "workspace.restoring"),
-    *("workspace.snapshotted", "workspace.unwatched", FLOW_STARTED, JUDGED, TOLD, *ledger.TYPES),
+    *("workspace.snapshotted", "workspace.unwatched", JUDGED),
+    *(FLOW_STARTED, FLOW_ASKING, TOLD, *ledger.TYPES),
 )
 
 

@@ -122,7 +122,7 @@ def test_ways_to_give_a_goal(rx, server, arguments, goal):
     ("arguments", "message"),
     [
         (["resum", "x"], "`rx resume`.*rx run 'resum x'"),
-        (["-q", "stauts"], "`rx show`.*rx run stauts"),
+        (["-q", "stauts"], "`rx stats`.*rx run stauts"),
         (["run", "fix", "it"], "in quotes"),
         (["run"], "no goal"),
         (["run", " "], "empty"),

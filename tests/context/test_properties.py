@@ -123,6 +123,7 @@ class World:
             record=SimpleNamespace(last_seq=proof.seq),
             read_log=lambda: self.store.read("g"),
             subscribe=subscribers.append,
+            follow=subscribers.append,
             journal=Journal(
                 self,
                 "g",

@@ -7,8 +7,9 @@ import pytest
 from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from tests.insight.family import TEXT, family
+from tests.insight.family import SECRET, TEXT, family
 from tests.insight.support import lines
+from tests.support.server import call, done
 
 __all__ = ["family"]
 
@@ -51,10 +52,14 @@ def test_only_verified_runs_become_conversations(family):
     assert '<tool_call>\n{"name":"list_dir"' in inline["messages"][2]["content"]
 
 
-@pytest.mark.parametrize("flags", [["--format", "grpo"], ["--content"]])
-def test_a_secret_stays_masked_once_the_environment_has_lost_it(family, flags):
-    result = family("trace", "export", *flags, env={"DB_PASSWORD": ""}, expect=0)
-    assert ("[secret:DB_PASSWORD]" in result.stdout, "with-marks" in result.stdout) == (True, False)
+def test_a_secret_stays_masked_once_the_environment_has_lost_it(rx, server, workspace):
+    (workspace / "db.txt").write_text(SECRET)
+    server.script(call("read_file", path="db.txt"), done())
+    rx(f"log in with {SECRET}", "--check", "cat db.txt", env={"DB_PASSWORD": SECRET}, expect=0)
+    for flags in [], ["--content"]:
+        exported = rx("trace", "export", *flags, expect=0).stdout
+        assert "log in with [secret:DB_PASSWORD]" in exported
+        assert "with-marks" not in exported
 
 
 def test_branches_attempts_and_forks_become_pairs_and_groups(family):

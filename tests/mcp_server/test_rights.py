@@ -13,7 +13,7 @@ def test_a_client_gets_no_more_than_the_user_granted(connect, rx, server, worksp
         offered = tools["start_goal"].input_schema["properties"]
         assert set(offered) == {"goal", "max_steps", "read_only", "isolate"}
         looking = {name for name, tool in tools.items() if tool.annotations.read_only_hint}
-        assert looking == {"list_goals", "show_goal", "diff_goal", "wait_for_goal"}
+        assert looking == {"list_goals", "show_goal", "diff_goal", "wait_for_goal", "search_memory"}
 
         for arguments, fault in (
             ({"sandbox": "off"}, "no argument sandbox"),
@@ -30,7 +30,7 @@ def test_a_client_gets_no_more_than_the_user_granted(connect, rx, server, worksp
         assert [goal["id"] for goal in mcp("list_goals")["goals"]] == ["free"]
         assert mcp("show_goal", id="f")["id"] == "free"
         needs = {"say_to_goal": {"text": "go on"}, "deny_call": {"call": "c1"}}
-        for name in tools.keys() - {"start_goal", "list_goals"}:
+        for name in tools.keys() - {"start_goal", "list_goals", "search_memory"}:
             assert "No goal in" in mcp.error(name, id="far", **needs.get(name, {}))
         for name in ("say_to_goal", "deny_call", "resume_goal"):
             refusal = mcp.error(name, id="free", **needs.get(name, {}))

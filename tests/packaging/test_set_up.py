@@ -134,11 +134,13 @@ def test_the_pins_satisfy_pyproject():
     extras = project["optional-dependencies"]
     wanted = {
         "run": [project["dependencies"], extras["local"], groups["backend"]],
+        "colbert": [extras.pop("colbert"), groups.pop("trainers"), groups["tests"]],
         "dev": [*extras.values(), *groups.values()],
     }
     assert pins("run").items() <= pins("dev").items()
     for name, lists in wanted.items():
-        for requirement in (Requirement(text) for texts in lists for text in texts):
+        texts = [text for texts in lists for text in texts if isinstance(text, str)]
+        for requirement in map(Requirement, texts):
             version = pins(name).get(canonicalize_name(requirement.name))
             assert version, f"{requirement} is not pinned: run scripts/pin"
             assert version in requirement.specifier, "run scripts/pin"
