@@ -1,7 +1,10 @@
+import gc
 import sys
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Looking for it then, and at the exit, takes long.
+    gc.set_threshold(20_000)
     # Importing click costs more than Python's own start, so what can do without it goes first.
     try:
         match sys.argv[1:]:
@@ -38,6 +41,8 @@ def main() -> None:
                 sys.exit(run_cli(arguments))
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        gc.freeze()
 
 
 if __name__ == "__main__":
