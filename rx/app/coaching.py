@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from rx.advisers.coaching import is_coached
+from rx.advisers.coaching import is_briefed, is_coached
 from rx.app.record import near_workspace
 from rx.core import events as ev
 from rx.core.history import Call
@@ -27,7 +27,7 @@ class Coach:
         return (self._gate if is_coached(state) else self._policy).review(call, state)
 
     def advise(self, state: State) -> Sequence[ev.Payload]:
-        return self._briefing.advise(state) if is_coached(state) else ()
+        return self._briefing.advise(state) if is_briefed(state) else ()
 
     @cached_property
     def _gate(self) -> Gate:

@@ -319,8 +319,11 @@ def test_a_planner_that_looks_in_circles_can_only_submit(rx, server, lay_out):
     ]
 
 
-def test_a_question_gets_an_example_of_an_answer_and_none_of_a_change(rx, server):
-    script(server, json.dumps({"tool": "done", "args": {"summary": "4"}}))
-    rx("ask", "What is 2 + 2?", expect=0)
+def test_a_question_gets_the_files_that_it_names_and_an_example_of_an_answer(rx, server, lay_out):
+    lay_out({"calc.py": CALC})
+    for question, is_shown in ("What is 2 + 2?", False), ("What is in calc.py?", True):
+        script(server, json.dumps({"tool": "done", "args": {"summary": "4"}}))
+        rx("ask", question, expect=0)
+        assert (CALC in last_turn(server)) == is_shown
     system = server.requests[0]["messages"][0]["content"]
     assert ("sets the port 8080" in system, "rm -r" in system) == (True, False)

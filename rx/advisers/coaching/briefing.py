@@ -44,10 +44,12 @@ class Briefing:
         self._look, self._ignores = look, ignores
 
     def advise(self, state: State) -> Sequence[ev.Payload]:
-        if not is_coached(state) or state.failure or not is_about_to_ask(state):
+        if state.failure or not is_about_to_ask(state):
             return ()
         desk, news = Desk(state.history.messages()), list(_since_last_reply(state))
         if any(message.source == SOURCE for message in news) and desk.is_briefed:
+            return ()
+        if desk.results and not is_coached(state):  # a question changes no file
             return ()
         outputs = [m for m in news if _is_output(m)]
         if desk.is_briefed and not outputs:
@@ -93,6 +95,8 @@ class _Survey:
         unlisted = [p for p in unlisted_in(desk.goal, files) if not looks_secret(p)][:MOST_SHOWN]
         files += [path for path in unlisted if self._exhibit(path)]
         named = [path for path in named_in(desk.goal, files) if not looks_secret(path)]
+        if not (named or is_coached(self._state)):  # a question may have nothing to do with them
+            return None
         absent = [] if has_more else [path for path in unlisted if path not in files]
         missing = self._ordered(absent, named)
         known = sorted([*desk.whole, *desk.excerpts], key=desk.recency)[-MOST_FOLLOWED:]
