@@ -97,7 +97,9 @@ def test_a_model_error_fails_the_stage(rx, server, flow, agent):
     server.respond = lambda request: http_error(404, "No such model as that.")
     rx("try it", "--flow", flow(STAGE.format(agent)), "--approvals", "auto", expect=1)
     assert f"The agent {agent} failed" in rx.outcome()["summary"]
-    assert "No such model as that" in rx.outcome()["summary"]
+    # OpenClaw puts a 404 in words of its own.
+    cause = "model was not found" if agent == "openclaw" else "No such model as that"
+    assert cause in rx.outcome()["summary"]
 
 
 def test_pi_is_waited_for_while_it_retries(rx, server, flow):
