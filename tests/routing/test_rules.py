@@ -35,6 +35,9 @@ def test_the_rules_in_their_order(need, facts, chosen, why):
     ("text", "kind"),
     [
         ("Why is the build slow", "question"),
+        ("It ends in an error.\nCan you fix it?", "debug"),
+        ("could you please rename the folder?", "shell"),
+        ("Can you please explain this crash?", "question"),
         ("make the tests pass", "debug"),
         ("Design a cache for the store", "plan"),
         ("Update the README", "write"),

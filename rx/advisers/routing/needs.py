@@ -11,9 +11,12 @@ from rx.core.state import State
 
 OTHER = "other"  # the kind of a task whose words tell nothing
 _TELLING_CHARACTERS = 2000  # a long goal says at its start what it is about
+# "Can you fix it?" is an order, whatever its last sign.
+_POLITE_ORDER = r"\b(can|could|would|will) you (?!(please )?(explain|tell|summari[sz]e)\b)"
 # The most telling kind comes first.
 _WORDS = {
-    "question": r"\A\W*(what|why|how|where|when|which|who|explain|summari[sz]e)\b|\?\s*\Z",
+    "question": r"\A\W*(what|why|how|where|when|which|who|explain|summari[sz]e)\b"
+    rf"|\A(?s:(?!.*{_POLITE_ORDER}).*)\?\s*\Z",
     "debug": r"\b(fix(es)?|debug|bugs?|crash\w*|fail\w*|broken|errors?|flaky|regression"
     r"|traceback|tests? pass)\b",
     "plan": r"\b(plan|design|architect\w*|propose|review|compare|investigate)\b",
