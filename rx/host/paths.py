@@ -2,6 +2,7 @@
 
 import os
 import stat
+from contextlib import suppress
 from pathlib import Path
 
 PRIVATE_COPY = "copy"  # in a goal's folder: holds the workspace of a fork or an isolated goal
@@ -62,3 +63,13 @@ def remove_tree(folder: Path) -> None:
                 if not path.is_symlink():
                     path.chmod(stat.S_IRWXU)
         shutil.rmtree(folder)
+
+
+def sync_folder(folder: Path | str) -> None:
+    """Makes the names in it durable."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network file systems refuse, and need none
+            os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

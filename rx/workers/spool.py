@@ -20,7 +20,7 @@ from rx.core.events import Status, ToolFinished, data_of
 from rx.core.history import Call, digest_of
 from rx.core.ports import Toolbox
 from rx.host.locks import FileLock
-from rx.host.paths import make_private_dir
+from rx.host.paths import make_private_dir, sync_folder
 
 VERSION = 1
 _SYNC_RESULTS_FROM_MS = 1000  # a result that took this long is worth keeping through a power cut
@@ -79,7 +79,7 @@ class Spool:
             except OSError:  # a file system without links
                 fresh.replace(self._ledger)
             fresh.unlink(missing_ok=True)
-            _sync_folder(self.folder)
+            sync_folder(self.folder)
         with self._ledger.open("rb") as ledger:
             header = ledger.readline(100).decode(errors="replace").split()
         if len(header) != 3 or header[:2] != ["rx-spool", str(VERSION)]:
@@ -128,7 +128,7 @@ class Spool:
             self._result.unlink(missing_ok=True)  # ext4 flushes a file that is renamed over another
             fresh.rename(self._result)
             if sync:
-                _sync_folder(self.folder)
+                sync_folder(self.folder)
 
     def _stored(self, claim: str) -> ToolFinished | None:
         try:
@@ -146,15 +146,6 @@ def _write(path: Path, data: bytes, flags: int, sync: bool) -> None:
             rest = rest[os.write(fd, rest) :]
         if sync:
             _sync(fd)
-    finally:
-        os.close(fd)
-
-
-def _sync_folder(folder: Path) -> None:
-    fd = os.open(folder, os.O_RDONLY)
-    try:
-        with suppress(OSError):  # some network file systems refuse, and need none
-            os.fsync(fd)
     finally:
         os.close(fd)
 

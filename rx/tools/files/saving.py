@@ -10,6 +10,7 @@ import stat
 import sys
 from contextlib import suppress
 
+from rx.host.paths import sync_folder
 from rx.tools.files.diffing import common_prefix
 from rx.tools.files.paths import printable
 from rx.tools.result import ToolError
@@ -44,7 +45,7 @@ class Saver:
             if not _swap_in(staged, path, descriptor):
                 _back_up(descriptor, backup)
                 _store(target, os.fsencode(path) + b"\0")
-                _sync_folder(self._folder)
+                sync_folder(self._folder)
                 _overwrite_or_restore(descriptor, data, backup)
         except OSError:
             _remove(staged, backup, target)
@@ -146,13 +147,6 @@ def _write(descriptor: int, data: bytes) -> None:
     rest = memoryview(data)
     while rest:
         rest = rest[os.write(descriptor, rest) :]
-
-
-def _sync_folder(folder: str) -> None:
-    descriptor = os.open(folder, os.O_RDONLY)
-    with suppress(OSError):  # some file systems cannot
-        os.fsync(descriptor)
-    os.close(descriptor)
 
 
 def _read(path: str) -> bytes:
