@@ -1,0 +1,1 @@
+"""`rx serve`: goals and models over HTTP. Only `page/` works without the extra `server`."""
