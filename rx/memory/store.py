@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rx.host import database
 from rx.host.vacuuming import give_space_back
-from rx.memory import database
 from rx.memory.passages import Kind, Passage
 from rx.memory.schema import ID_BITS, MIGRATIONS
 from rx.memory.terms import terms_of

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 
 from rx.core.errors import UsageError
-from rx.memory import database
+from rx.host import database
 from rx.memory.backends import Place
 
 _MIGRATIONS = [
