@@ -32,6 +32,11 @@ def launch_stop(goal: str) -> list[str]:
     return _rx(["stop", goal], "")
 
 
+def launch_fork(parent: str, goal: str, step: int | None, text: str | None) -> list[str]:
+    more = [*([STDIN] if text else []), *([] if step is None else [f"--at={step}"])]
+    return _rx(["fork", parent, f"--id={goal}", *more], text or "")
+
+
 def _flags(options: Options) -> Iterator[str]:
     for name, value in options._asdict().items():
         if value is True:

@@ -17,6 +17,7 @@ COMMANDS = {
     "run": ("run", "Work on a goal until it is met. `run` can be left out."),
     "resume": ("run", "Go on with a goal, after a crash, a stop or its end."),
     "ask": ("ask", "Answer a question about the workspace, without changing it."),
+    "chat": ("chat", "Talk to rx: ask, start goals, follow and steer them."),
     "ls": ("look", "List goals."),
     "show": ("show", "Show a goal's state, settings and result."),
     "log": ("look", "Print a goal's steps, or follow them with -f."),
@@ -44,6 +45,7 @@ COMMANDS = {
     "doctor": ("doctor", "Check the config, the store, the sandbox and the models."),
     "model": ("model", "List, download and describe models."),
     "bench": ("bench", "Measure how many goals a model solves, and how fast it answers."),
+    "serve": ("serve", "Serve goals to a browser, an OpenAI client or your own program."),
     "worker": ("worker", "Run the tools of goals that are started on another machine."),
     "mcp": ("mcp", "Serve rx to an MCP client, over standard input and output."),
 }

@@ -198,6 +198,11 @@ class SqliteStore:
         sql = "SELECT id, last_seq, updated_at FROM goals ORDER BY turn DESC LIMIT ?"
         return self._query(sql, latest or -1)
 
+    def last_seq(self, goal: str) -> int:
+        """0 for a goal that is not there."""
+        rows = self._query("SELECT last_seq FROM goals WHERE id = ?", goal)
+        return int(rows[0][0]) if rows else 0
+
     def remove(self, goal: str) -> None:
         with self._transaction():
             for (key,) in self._query("SELECT key FROM goals WHERE id = ?", goal):

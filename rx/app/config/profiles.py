@@ -50,13 +50,20 @@ def _unset(value: Any) -> tuple[str, ...]:
 def find_profile(name: str, configured: Mapping[str, Profile]) -> Profile:
     if name in configured:
         return configured[name]
-    import tomllib
-
-    with open(_SHIPPED, "rb") as file:
-        profiles = {**read_profiles(tomllib.load(file)), **configured}
-    if name not in profiles:
+    if name not in (profiles := {**_shipped(), **configured}):
         raise UsageError(
             f"Unknown profile: {name}\n"
             f"Choose one of {', '.join(profiles)}, or add [profiles.{name}] to the config."
         )
     return profiles[name]
+
+
+def profile_names(configured: Mapping[str, Profile]) -> list[str]:
+    return list({**_shipped(), **configured})
+
+
+def _shipped() -> dict[str, Profile]:
+    import tomllib
+
+    with open(_SHIPPED, "rb") as file:
+        return read_profiles(tomllib.load(file))

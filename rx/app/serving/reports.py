@@ -1,21 +1,26 @@
 """What a client is told of goals. Every text is masked, and then cut to a size."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import orjson
 from pydantic import BaseModel, Field
 
+from rx.app.answering import waiting_question
 from rx.app.attendant import QUESTION
-from rx.app.inputs import input_masker
+from rx.app.facts import changed_files, facts_of
+from rx.app.home import Home
+from rx.app.inputs import MAX_BYTES, input_masker
+from rx.app.record import GoalRecord
+from rx.core.errors import UsageError
 from rx.core.events import Event, Json
 from rx.core.ports import GoalSummary
 from rx.core.runs import is_aside, is_step
 
 _TITLE, _PATH, _TEXT, _RESULT = 200, 300, 2_000, 20_000
 _ALL_STEPS = 24_000  # shared out among the texts of the steps that are asked for
-_CALLS_A_STEP = 8
+_CALLS_A_STEP, _NOTICES = 8, 10
 
 
 class Listed(BaseModel):
@@ -77,6 +82,17 @@ class Diff(BaseModel):
     next_offset: int | None = Field(description="Where the patch goes on; null at its end.")
 
 
+def told_of(
+    home: Home, found: GoalSummary, state: str, record: GoalRecord, say: Callable[[str], None]
+) -> Json:
+    """What `Writer.report` takes, still unmasked."""
+    facts = facts_of(home, found, state, record, waiting_question(home, found.id, record))
+    changed = changed_files(home, found.id, record, say)
+    if record.settings.options.get("snapshots") and not record.timeline.between(0):
+        changed = {"files": [], "count": 0}
+    return facts | {"steps": record.tally.steps, "changed": changed}
+
+
 class Writer:
     def __init__(self) -> None:
         self.masker = input_masker()
@@ -88,10 +104,18 @@ class Writer:
         head, tail = text[: most * 2 // 3], text[-(most // 3) :]
         return f"{head}\n[{len(text) - len(head) - len(tail):,} characters left out]\n{tail}"
 
+    def taken(self, text: str) -> str:
+        """A client's text, as it may be stored."""
+        if not text.strip():
+            raise UsageError("The text is empty. Say what you want.")
+        if len(text.encode(errors="replace")) > MAX_BYTES:
+            raise UsageError("The text is over 8 MB. Put it in the workspace, and name the file.")
+        return self.masker.mask(text.strip())
+
     def listed(self, goal: GoalSummary, state: str) -> Listed:
         return Listed(**goal._asdict(), state=state, goal=self.cut(goal.text, _TITLE))
 
-    def report(self, facts: Json, changed: Json | None) -> Report:
+    def report(self, facts: Json, notices: Sequence[str]) -> Report:
         asked, summary, check = facts["waiting"], facts["summary"], facts["check"]
         waiting = asked and Waiting(
             call=asked["call"],
@@ -100,7 +124,7 @@ class Writer:
             is_question=asked["tier"] == QUESTION,
             reason=self.cut(asked["reason"]),
         )
-        files = self.files(changed) if changed else []
+        files = self.files(changed) if (changed := facts["changed"]) else []
         return Report.model_validate(
             facts
             | {
@@ -112,6 +136,7 @@ class Writer:
                 "changed_count": changed and changed["count"],
                 "private_copy": facts["copy"],
                 "unread_messages": len(facts["unread"]),
+                "notices": [self.cut(notice) for notice in notices[:_NOTICES]],
             }
         )
 
@@ -138,14 +163,14 @@ class Writer:
         return StepCall(tool=name, args=args, status=call.get("status"), output=output)
 
     def _args(self, args: Json, most: int) -> str:
-        return self.cut(orjson.dumps(self._masked(args)).decode(), most)
+        return self.cut(orjson.dumps(self.masked(args)).decode(), most)
 
-    def _masked(self, value: Any) -> Any:
+    def masked(self, value: Any) -> Any:
         """Before it is encoded, since JSON's escapes would disguise a secret."""
         if isinstance(value, dict):
-            return {name: self._masked(inner) for name, inner in value.items()}
+            return {self.masker.mask(name): self.masked(inner) for name, inner in value.items()}
         if isinstance(value, list):
-            return [self._masked(inner) for inner in value]
+            return [self.masked(inner) for inner in value]
         return self.masker.mask(value) if isinstance(value, str) else value
 
 

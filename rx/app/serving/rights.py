@@ -5,21 +5,23 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from rx.app.config.layers import Config, load_config, with_config, with_profile
+from rx.app.config.layers import AUTO, Config, load_config, with_config, with_profile
 from rx.app.config.trust import needs_trust
 from rx.app.options import (
     DEFAULTS,
     HERE,
+    VARIABLES,
     Options,
     flag_of,
     read_option,
     require_check,
     resolve_folder,
 )
+from rx.app.serving.refusals import Forbidden
 from rx.app.tooling.offers import SEPARATOR
 from rx.app.transports import loggable_address
 from rx.core.errors import UsageError
-from rx.core.events import RunConfigured
+from rx.core.events import Json, RunConfigured
 from rx.core.state import DONE
 from rx.host.masking import Masker
 from rx.tools.registry import DEFAULT_TIERS
@@ -41,7 +43,7 @@ class Grant(NamedTuple):
 
     def steps(self, wanted: int | None) -> int | None:
         if wanted and wanted > self.most_steps:
-            raise UsageError(f"max_steps can be at most {self.most_steps}, the user's limit.")
+            raise Forbidden(f"max_steps can be at most {self.most_steps}, the user's limit.")
         return wanted
 
     def searched(self, workspace: str) -> list[str]:
@@ -50,9 +52,18 @@ class Grant(NamedTuple):
             return ["/"]
         return [workspace, *map(os.path.realpath, self.options.allow_read)]
 
-    def exceeded_by(self, recorded: RunConfigured) -> Iterator[str]:
+    def exceeded_by(self, recorded: RunConfigured, *, limits: bool = True) -> Iterator[str]:
         """The options in which a goal has more rights than this."""
-        ours, theirs = self.options, recorded.options
+        yield from self.permissions_exceeded_by(recorded.options)
+        if limits:
+            yield from self.limits_exceeded_by(recorded.options | {"max_steps": recorded.max_steps})
+        of_servers = tuple(name + SEPARATOR for name in self.options.tool)
+        names = (tool["name"] for tool in recorded.tools)
+        if not all(name in self.tools or name.startswith(of_servers) for name in names):
+            yield "tool"
+
+    def permissions_exceeded_by(self, theirs: Json) -> Iterator[str]:
+        ours = self.options
         for name in ("sandbox", "approvals"):
             if needs_trust(name, theirs[name], {name: getattr(ours, name) or DEFAULTS[name]}):
                 yield name
@@ -60,18 +71,31 @@ class Grant(NamedTuple):
         yield from (n for n in _GRANTS if not set(theirs[n]) <= set(getattr(ours, n)))
         if not set(ours.deny) <= set(theirs["deny"]):
             yield "deny"
-        if recorded.max_steps > self.most_steps:
-            yield "max_steps"
-        for name in _BUDGETS:
-            if (most := getattr(ours, name)) and not 0 < (theirs.get(name) or 0) <= most:
-                yield name
-        worker = Masker.for_environment().mask(loggable_address(ours.worker or "local"))
+        worker = _as_logged(ours.worker)
         if theirs["worker"] not in (HERE if worker in HERE else [worker]):
             yield "worker"
-        of_servers = tuple(name + SEPARATOR for name in ours.tool)
-        names = (tool["name"] for tool in recorded.tools)
-        if not all(name in self.tools or name.startswith(of_servers) for name in names):
-            yield "tool"
+
+    def limits_exceeded_by(self, theirs: Json) -> Iterator[str]:
+        if theirs["max_steps"] > self.most_steps:
+            yield "max_steps"
+        for name in _BUDGETS:
+            if (most := getattr(self.options, name)) and not 0 < (theirs.get(name) or 0) <= most:
+                yield name
+
+    def loosened_by(self, other: "Grant") -> list[str]:
+        """More tools are no more rights: each of their calls meets the same policy."""
+        chosen = {
+            name: value for name, value in other.options._asdict().items() if value is not None
+        }
+        theirs = DEFAULTS | chosen | {"worker": _as_logged(other.options.worker)}
+        wider = [*self.permissions_exceeded_by(theirs), *self.limits_exceeded_by(theirs)]
+        if other.options.sandbox == "read-only":  # nothing is written, so no copy is needed
+            return [name for name in wider if name != "isolate"]
+        return wider + ["protect"] * (not set(self.options.protect) <= set(other.options.protect))
+
+
+def _as_logged(worker: str | None) -> str:
+    return Masker.for_environment().mask(loggable_address(worker or "local"))
 
 
 class Rights:
@@ -89,11 +113,12 @@ class Rights:
         if not checks:
             require_check(options, options.check)
 
-    def grant(self) -> Grant:
+    def grant(self, profile: str | None = None) -> Grant:
+        flags = self._flags._replace(profile=profile or self._flags.profile)
         with _READING_CONFIG:
             config = load_config(self.workspace, self._say, warns=False)
-            config = with_profile(config, self._flags.profile)
-            options = with_config(self._flags, config)
+            config = with_profile(config, flags.profile)
+            options = with_config(flags, config)
         chosen = config.profile.tools if config.profile else None
         return Grant(options, (*(DEFAULT_TIERS if chosen is None else chosen), *options.tool, DONE))
 
@@ -101,15 +126,24 @@ class Rights:
         with _READING_CONFIG:
             return load_config(self.workspace, self._say, warns=False)
 
+    def models(self) -> list[str]:
+        """Those that a client may name, the usual one first. Empty if rx has to find one."""
+        options, listed = self.grant().options, self.config().models
+        names = [options.model, *options.fallback]
+        # An address given for the usual model would capture the others, and their keys.
+        if listed and not (self._flags.base_url or os.environ.get(VARIABLES["base_url"])):
+            names += [*(entry.model for entry in listed), AUTO]
+        return [name for name in dict.fromkeys(names) if name]
+
     def for_new_goal(
         self, *, check: str | None, max_steps: int | None, read_only: bool, isolate: bool
     ) -> Options:
         """The user's flags, with what the client has narrowed."""
         grant, flags = self.grant(), self._flags
         if check is not None and grant.options.check:
-            raise UsageError("The user has set the check, and it can't be replaced. Leave it out.")
+            raise Forbidden("The user has set the check, and it can't be replaced. Leave it out.")
         if check is not None and not self.checks:
-            raise UsageError("A client can name a check only under --client-checks. Leave it out.")
+            raise Forbidden("A client can name a check only under --client-checks. Leave it out.")
         return flags._replace(
             check=flags.check if check is None else read_option("check", check, "The check"),
             max_steps=grant.steps(max_steps) or flags.max_steps,
@@ -118,11 +152,15 @@ class Rights:
         )
 
     def for_steering(self, goal: str, recorded: RunConfigured) -> Grant:
-        """Whoever can talk to a goal's model has that goal's rights."""
         grant = self.grant()
-        if wider := ", ".join(map(flag_of, grant.exceeded_by(recorded))):
-            raise UsageError(
-                f"Goal {goal} has more rights than this server grants ({wider}), so only the user "
-                f"can steer it, with `rx say {goal}` or `rx resume {goal}`."
-            )
+        refuse_wider(goal, grant.exceeded_by(recorded))
         return grant
+
+
+def refuse_wider(goal: str, options: Iterator[str]) -> None:
+    """Whoever can talk to a goal's model has that goal's rights."""
+    if wider := ", ".join(map(flag_of, options)):
+        raise Forbidden(
+            f"Goal {goal} has more rights than this server grants ({wider}), so only the user "
+            f"can steer it, with `rx say {goal}` or `rx resume {goal}`."
+        )

@@ -1,15 +1,14 @@
 """`rx mcp`."""
 
-import sys
 from typing import Any
 
 import click
 
 from rx.app.options import options_of
 from rx.app.serving.rights import Rights
+from rx.cli.extras import needing
 from rx.cli.goal_options import goal_options
 from rx.cli.output.screen import say
-from rx.core.errors import UsageError
 
 
 @click.command(params=[*goal_options("workspace", "attach", "detach", "json", "quiet")])
@@ -34,15 +33,9 @@ def mcp(client_checks: bool, **flags: Any) -> None:
       rx mcp -C ~/project --check "pytest -q" --max-time 30m
     """
     rights = Rights(options_of(flags), say, checks=client_checks)
-    try:
+    lack = "`rx mcp` needs the package mcp, version 2.4 or later."
+    with needing("mcp", ("mcp", "mcp_types", "anyio"), lack):
         from rx.cli.mcp.server import serve
-    except ImportError as error:
-        if (error.name or "").partition(".")[0] not in ("mcp", "mcp_types", "anyio"):
-            raise
-        how = "Install it, in rx's source folder, with: pip install '.[mcp]'"
-        if getattr(sys, "frozen", False):
-            how = "This is the slim rx, which leaves it out. Install the full executable."
-        raise UsageError(f"`rx mcp` needs the package mcp, version 2.4 or later. {how}") from error
     from rx.app.serving.service import Service
 
     serve(Service(rights, say))

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, WithJsonSchema
 
 from rx.app.home import STATES
 from rx.app.serving.reports import Diff, Listed, Report, Step
+from rx.app.serving.searching import Passage
 from rx.app.serving.service import Service
 from rx.cli.output.formats import rx_name
 
@@ -46,16 +47,6 @@ class Details(Status):
 class Goals(BaseModel):
     goals: list[Listed]
     more: bool
-
-
-class Passage(BaseModel):
-    path: str = Field(description="A file, or goal:ID, or note:NUMBER.")
-    line: int = Field(description="Its first line. In a PDF, on its page.")
-    page: int | None
-    heading: str
-    score: float
-    text: str
-    stale: bool = Field(description="The file has changed or gone since it was indexed.")
 
 
 class Passages(BaseModel):
@@ -215,12 +206,7 @@ class SearchMemory(Tool):
     limit: int = Field(5, ge=1, le=20)
 
     def run(self, service: Service) -> Passages:
-        cut, passages = service.writer.cut, []
-        for hit in service.search_memory(self.query, self.limit):
-            path = hit.path.encode(errors="replace").decode()
-            texts = {"path": cut(path), "heading": cut(hit.heading), "text": cut(hit.text, 8000)}
-            passages.append(Passage.model_validate(vars(hit) | texts))
-        return Passages(passages=passages)
+        return Passages(passages=service.searcher.search(self.query, self.limit))
 
 
 TOOLS: dict[str, type[Tool]] = {

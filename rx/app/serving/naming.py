@@ -1,0 +1,18 @@
+"""Finds the goal that a client names. One that it may not see makes no prefix ambiguous."""
+
+from collections.abc import Callable, Iterable
+
+from rx.app.home import GOAL_ID
+from rx.app.serving.refusals import NotFound
+from rx.core.errors import UsageError
+
+
+def goal_named(prefix: str, starting_with: Callable[[str], Iterable[str]], where: str) -> str:
+    ours = list(dict.fromkeys(starting_with(prefix))) if GOAL_ID.fullmatch(prefix) else []
+    ours = [goal for goal in ours if goal.lower() == prefix.lower()] or ours
+    if not ours:
+        raise NotFound(f"No goal in {where} has the ID {prefix!r:.110}. List the goals.")
+    if ours[1:]:
+        names = ", ".join(ours[:5]) + (", ..." if ours[5:] else "")
+        raise UsageError(f"Several goals start with {prefix!r}: {names}. Give more of the ID.")
+    return ours[0]

@@ -1,0 +1,32 @@
+"""What the routes work with."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+from fastapi import Depends
+from starlette.requests import HTTPConnection
+
+from rx.app.serving.office import Office
+from rx.server.feed import Feed
+
+
+class Context:
+    def __init__(self, office: Office, say: Callable[[str], None]) -> None:
+        self.office, self.say = office, say
+        self.feed = Feed(office.tickets, office.writer)
+        self._closers: list[Callable[[], None]] = []
+
+    def on_close(self, closer: Callable[[], None]) -> None:
+        self._closers.append(closer)
+
+    def close(self) -> None:
+        while self._closers:
+            self._closers.pop()()
+
+
+async def _context(request: HTTPConnection) -> Context:
+    context: Context = request.app.state.context
+    return context
+
+
+Serving = Annotated[Context, Depends(_context)]
