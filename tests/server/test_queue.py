@@ -1,0 +1,95 @@
+"""The limit, the queue, and what a server's death does to them: nothing."""
+
+import os
+import signal
+import sqlite3
+from contextlib import closing
+
+from tests.support.command import until
+from tests.support.server import call, done
+from tests.support.serving import Served
+
+HELD = "echo ran >> {0}.txt; until test -f go; do sleep 0.02; done"
+
+
+def hold_then_finish(request):
+    name = next(m["content"] for m in request["messages"] if m["role"] == "user").split()[0]
+    has_run = request["messages"][-1]["role"] == "tool"
+    return done() if has_run else call("exec", command=HELD.format(name))
+
+
+def states(served):
+    return {row["goal"].split()[0]: row["state"] for row in served.get("/v1/goals")["data"]}
+
+
+def test_goals_wait_their_turn_and_outlive_a_killed_server(rx, server, workspace):
+    server.respond = hold_then_finish
+    served = Served(rx, "--max-goals", 1)
+    a, b, c, d = (served.start(f"{name} goal")["id"] for name in "abcd")
+    assert served.get("/v1/status") | {"version": 0} == {
+        "version": 0,
+        "running": 1,
+        "queued": 3,
+        "max_goals": 1,
+    }
+    assert served.post(f"/v1/goals/{b}/say", text="Quickly.")["goal"] == "b goal\n\nQuickly."
+    assert served.post(f"/v1/goals/{c}/stop")["state"] == "interrupted"
+    assert served.get(f"/v1/goals/{d}/diff")["changed_count"] == 0
+    served.post(f"/v1/goals/{d}/fork", 409)
+    assert "already serves" in rx("serve", "--port", 0, expect=6).stderr
+    until((workspace / "a.txt").exists)
+    served.process.kill()
+    served.stop()
+
+    with Served(rx, "--max-goals", 1) as served:
+        assert states(served) == {"a": "running", "b": "queued", "c": "interrupted", "d": "queued"}
+        (workspace / "go").touch()
+        assert list(served.events(d))[-1]["type"] == "run.stopped"
+        assert states(served) == {"a": "done", "b": "done", "c": "interrupted", "d": "done"}
+        served.post(f"/v1/goals/{c}/resume")
+        assert served.at_rest(c)["state"] == "done"
+    logs = [rx.events(goal) for goal in (a, b, d, c)]
+    moments = [event["at"] for log in logs for event in (log[0], log[-1])]
+    assert moments == sorted(moments)
+    assert logs[1][0]["data"]["text"] == "b goal\n\nQuickly."
+
+
+def test_only_its_own_crashed_goals_go_on_and_no_command_runs_twice(rx, server, workspace):
+    server.respond = hold_then_finish
+    with Served(rx) as served:
+        ours = served.start("ours goal")["id"]
+        rx("run", "theirs goal", "--id", "theirs", "--detach", expect=0)
+        until(lambda: len(list(workspace.glob("*.txt"))) == 2)
+    assert served.process.returncode == 0
+    for goal in (ours, "theirs"):
+        os.kill(int((rx.home / "locks" / goal).read_text()), signal.SIGKILL)
+    until(lambda: {goal["state"] for goal in rx.json("ls")} == {"crashed"})
+    (workspace / "go").touch()
+    with Served(rx) as served:
+        served.at_rest(ours)
+        assert states(served) == {"ours": "done", "theirs": "crashed"}
+    assert (workspace / "ours.txt").read_text() == "ran\n"
+
+
+def test_a_queued_goal_that_cannot_start_says_why_and_holds_nobody_up(rx, server, workspace):
+    server.respond = hold_then_finish
+    (workspace / "sub").mkdir()
+    with Served(rx, "--max-goals", 1) as served:
+        served.start("a goal")
+        lost, last = served.start("b goal", workspace="sub")["id"], served.start("c goal")["id"]
+        (workspace / "sub").rmdir()
+        (workspace / "sub").symlink_to(workspace.parent)
+        (workspace / "go").touch()
+        assert served.at_rest(last)["state"] == "done"
+        report = served.at_rest(lost)
+        assert report["state"] == "failed"
+        assert "outside the served folders" in report["result"]
+
+
+def test_a_newer_queue_is_refused_and_left_alone(rx):
+    rx.home.mkdir()
+    with closing(sqlite3.connect(rx.home / "serve.db")) as db:
+        db.execute("PRAGMA user_version = 2")
+    before = (rx.home / "serve.db").read_bytes()
+    assert "newer rx" in rx("serve", "--port", 0, expect=7).stderr
+    assert (rx.home / "serve.db").read_bytes() == before
