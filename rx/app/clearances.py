@@ -4,6 +4,8 @@ from rx.app.attendant import APPROVE, QUESTION
 from rx.app.timeline import FORKED
 from rx.core.events import ApprovalAnswered, CallReviewed, Event
 
+YES, NO, ALWAYS, LATER = ("y", "yes"), ("n", "no"), ("a", "always"), ("l", "later")
+
 
 class Clearances:
     """All by call, since each of a flow's branches has a call of its own."""
@@ -50,3 +52,18 @@ def answer_to(
         what = "it" if review.tier == APPROVE else "this call"
         return ApprovalAnswered(review.call, False, f"The user refused {what}. {reason}".strip())
     return ApprovalAnswered(review.call, True, "", always, review.lifts_sandbox)
+
+
+def first_word(line: str) -> str:
+    return line.strip().partition(" ")[0].lower().rstrip(",.:")
+
+
+def read_answer(line: str, review: CallReviewed) -> ApprovalAnswered | None:
+    """`line` is what a person has typed at the question, masked."""
+    word, reason = first_word(line), line.strip().partition(" ")[2]
+    if word in NO:
+        return answer_to(review, False, reason.strip())
+    # "yes but not to main" is no plain yes.
+    if not reason and (word in YES or (review.rule and word in ALWAYS)):
+        return answer_to(review, True, always=word in ALWAYS)
+    return None

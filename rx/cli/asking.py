@@ -6,9 +6,9 @@ import termios
 from collections.abc import Callable
 
 from rx.app.attendant import APPROVE, Question
-from rx.app.clearances import answer_to
+from rx.app.clearances import LATER, answer_to, first_word, read_answer
 from rx.cli.output.screen import err, masker
-from rx.core.events import ApprovalAnswered
+from rx.core.events import ApprovalAnswered, CallReviewed
 
 _POLL_S = 0.1
 
@@ -36,23 +36,21 @@ class PersonAtTheTerminal:
                 return None
             err.note_echoed_line()
             return answer_to(review, True, masker().mask(words.strip())) if words.strip() else None
-        choices = f"[y]es, [n]o [REASON], {'[a]lways for this goal, ' * bool(review.rule)}[l]ater"
         while True:
-            err.write(f"{'Accept' if review.tier == APPROVE else 'Run'} it? {choices}: ")
+            err.write(f"{'Accept' if review.tier == APPROVE else 'Run'} it? {choices(review)}: ")
             line = _read_line(is_moot)
             if line is None:
                 err.end_line()
                 return None
             err.note_echoed_line()
-            word, _, reason = line.strip().partition(" ")
-            word = word.lower().rstrip(",.:")
-            if word in ("n", "no"):
-                return answer_to(review, False, masker().mask(reason.strip()))
-            if word in ("l", "later"):
+            if first_word(line) in LATER:
                 return None
-            # "yes but not to main" is no plain yes, so it is asked again.
-            if not reason and (word in ("y", "yes") or (review.rule and word in ("a", "always"))):
-                return answer_to(review, True, always=word[0] == "a")
+            if answer := read_answer(masker().mask(line), review):
+                return answer
+
+
+def choices(review: CallReviewed) -> str:
+    return f"[y]es, [n]o [REASON], {'[a]lways for this goal, ' * bool(review.rule)}[l]ater"
 
 
 def _read_line(is_moot: Callable[[], bool]) -> str | None:

@@ -1,5 +1,6 @@
 """`rx show`."""
 
+import os
 from itertools import takewhile
 
 import click
@@ -15,7 +16,9 @@ from rx.cli.arguments import as_step, find_goal, goal_choice, id_argument, json_
 from rx.cli.output import formats
 from rx.cli.output.screen import masker, out, say
 from rx.cli.output.transcript import model_name
+from rx.core.errors import UsageError
 from rx.core.events import Event, Json
+from rx.core.ports import GoalSummary
 from rx.core.state import FINAL
 
 
@@ -24,6 +27,13 @@ from rx.core.state import FINAL
 @goal_choice
 @click.option("--at", metavar="STEP", callback=as_step, help="As it was after this step.")
 @click.option("--context", is_flag=True, help="Show what fills the model's window instead.")
+@click.option("--html", is_flag=True, help="Write it as one web page to share, secrets masked.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    help="For --html. Default: standard output, or on a terminal rx-ID.html.",
+)
 @json_option
 def show(
     goal: str | None,
@@ -31,12 +41,21 @@ def show(
     workspace: str | None,
     at: int | None,
     context: bool,
+    html: bool,
+    output: str | None,
     as_json: bool,
 ) -> None:
     """Show a goal's state, settings and result."""
+    if html and (as_json or context or at is not None):
+        raise UsageError("--html writes the whole goal. Leave out --json, --context and --at.")
+    if output is not None and not html:
+        raise UsageError("-o names the file for --html. Add that, or redirect the output.")
     with Home() as home:
         found = find_goal(home, goal, last, workspace)
         home.mend_mirror(found.id, say)
+        if html:
+            _write_page(home, found, output)
+            return
         past = None if at is None else until_after(home.store.read(found.id), at)
         state, record = home.state_of(found), GoalRecord.of(past or home.store.read(found.id))
         if context:
@@ -59,6 +78,22 @@ def show(
 
             show_question(out, question)
             out.line(out.paint(formats.ways_to_answer(found.id, question)))
+
+
+def _write_page(home: Home, found: GoalSummary, file: str | None) -> None:
+    from rx.server.page.sharing import shared_page
+
+    page = shared_page(home, found, say).encode()
+    if file == "-" or (file is None and not os.isatty(1)):
+        out.raw(page)
+        return
+    file = f"rx-{found.id}.html" if file is None else file
+    try:
+        with open(file, "wb") as written:
+            written.write(page)
+    except OSError as error:
+        raise UsageError(f"Can't write {file!r}: {error.strerror}. Name a file with -o.") from error
+    say(f"Wrote {file}. Known secrets are masked, but it holds all that the goal read and wrote.")
 
 
 def _as_it_was(past: list[Event], record: GoalRecord) -> Json:

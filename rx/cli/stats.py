@@ -8,7 +8,7 @@ import click
 
 from rx.app.config.layers import Config, load_config
 from rx.app.home import Home
-from rx.app.insight.archive import all_facts, priced_by, with_states
+from rx.app.insight.archive import all_facts, passed_through, priced_by, with_states
 from rx.app.options import resolve_folder
 from rx.cli.arguments import json_option
 from rx.cli.output import stats as output
@@ -25,7 +25,7 @@ from rx.insight.statistics import GROUPINGS, rows_by, total_of
 @json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 def stats(by: str | None, routing: bool, as_json: bool, as_csv: bool, **flags: Any) -> None:
-    """Sum up success, latency, tokens, cost and energy, over every goal in the log.
+    """Sum up success, latency, tokens, cost and energy, over every goal and call passed through.
 
     \b
       rx stats --kind debug
@@ -47,6 +47,7 @@ def stats(by: str | None, routing: bool, as_json: bool, as_csv: bool, **flags: A
     by, priced = by or "model", priced_by(config.prices)
     with Home() as home:
         every = with_states(home, all_facts(home, say, tools=by == "tool"))
+        every += [] if by == "tool" else passed_through(home, say, selection)
     goals = list(selection.narrowed(every))
     rows = rows_by(by, goals, priced)
     if form:

@@ -121,7 +121,7 @@ def _outcomes(row: _Row) -> Json:
             checked += 1
             verified += bool(part and goal.verdicts[CHECK])
     return {
-        "goals": len(row.goals),
+        "goals": sum(bool(goal.id) for goal, _ in row.goals),  # calls passed through have no ID
         "unfinished": unfinished,
         "checked": checked,
         "verified": verified,

@@ -40,7 +40,7 @@ class CallAssembler:
     def __len__(self) -> int:
         return len(self._calls)
 
-    def add(self, fragment: Json) -> None:
+    def add(self, fragment: Json) -> PartialCall:
         function = as_object(fragment.get("function"))
         index, wire_id = as_count(fragment.get("index")), as_text(fragment.get("id"))
         name, arguments = as_text(function.get("name")), function.get("arguments")
@@ -57,6 +57,7 @@ class CallAssembler:
         elif arguments is not None:
             call.whole = arguments
         call.extra = as_object(fragment.get("extra_content")) or call.extra
+        return call
 
     def calls(self) -> list[PartialCall]:
         return [c for c in self._calls if not (c.is_blank and (c.may_be_echo or not c.name))]

@@ -123,10 +123,13 @@ def _take_delta(delta: Json, draft: Draft, assembler: CallAssembler, details: li
     draft.add_reasoning(as_text(delta.get(field)), field)
     draft.add_text(_text(delta.get("content")) or as_text(delta.get("refusal")))
     for fragment in as_objects(delta.get("tool_calls")):
-        assembler.add(fragment)
+        call = assembler.add(fragment)
         refuse_too_many(len(assembler))
         function = as_object(fragment.get("function"))
-        draft.show("call", as_text(function.get("arguments")) or as_text(function.get("name")))
+        if piece := as_text(function.get("arguments")):
+            draft.show_arguments(id(call), call.wire_id, call.name, piece)
+        else:
+            draft.show("call", as_text(function.get("name")))
     for detail in as_objects(delta.get("reasoning_details")):
         draft.count(sum(len(as_text(value)) for value in detail.values()) + 1)
         _add_detail(details, detail)

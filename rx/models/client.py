@@ -35,7 +35,7 @@ class HttpModel:
         why_dead: WhyDead | None = None,
         say: Callable[[str], None] = lambda text: None,
     ) -> None:
-        self._endpoint, self._why_dead, self.retries = endpoint, why_dead, RetryPolicy()
+        self.endpoint, self.why_dead, self.retries = endpoint, why_dead, RetryPolicy()
         self._transcript: Transcript | None = None
         self._wait_s: float | None = None
         self._was_cut_short = False
@@ -80,16 +80,16 @@ class HttpModel:
     def _ask(
         self, transcript: Transcript, body: bytes, draft: Draft, tools: Collection[str]
     ) -> None:
-        url = self._endpoint.address.url(*transcript.wire.route(transcript.spec))
+        url = self.endpoint.address.url(*transcript.wire.route(transcript.spec))
         silence_s = HOSTED_SILENCE_S if transcript.provider.hosted else None
         try:
-            with self._endpoint.stream(url, body, silence_s) as chunks:
+            with self.endpoint.stream(url, body, silence_s) as chunks:
                 transcript.wire.read(chunks, draft, tools)
         except Rambling:
             draft.cut_off = True
             return
         # Over Responses, llama-server and Ollama call a reply complete whatever has ended it.
-        draft.cut_off |= transcript.spec.self_hosted and _used_up(transcript.spec, draft.usage)
+        draft.cut_off |= transcript.spec.self_hosted and used_up(transcript.spec, draft.usage)
         self._notice_a_full_window(transcript.spec, draft)
 
     def _notice_a_full_window(self, spec: Spec, draft: Draft) -> None:
@@ -106,7 +106,7 @@ class HttpModel:
         self, transcript: Transcript, failure: Failure, usage: Usage, started: float
     ) -> ModelFailed:
         spec, duration_ms = transcript.spec, _ms(time.monotonic() - started)
-        if self._why_dead and (death := self._why_dead()):
+        if self.why_dead and (death := self.why_dead()):
             return ModelFailed(spec.provider, spec.name, duration_ms, death, "engine", True)
         self._wait_s = self.retries.wait_after(failure)
         if self._wait_s is None and failure.transient and failure.wait_s:
@@ -116,7 +116,7 @@ class HttpModel:
             spec.provider,
             spec.name,
             duration_ms,
-            describe(failure, spec, self._endpoint),
+            describe(failure, spec, self.endpoint),
             failure.kind,
             retryable=failure.transient,
             retry_in_s=self._wait_s,
@@ -124,7 +124,7 @@ class HttpModel:
         )
 
 
-def _used_up(spec: Spec, usage: Usage) -> bool:
+def used_up(spec: Spec, usage: Usage) -> bool:
     read, written = usage["input_tokens"] or 0, usage["output_tokens"] or 0
     pairs = (written, output_limit(spec)), (read + written, spec.context_window)
     return any(limit and used >= limit for used, limit in pairs)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rx.core.errors import ModelUnavailable, UsageError
 from rx.core.events import Json
-from rx.core.ports import Adviser, Model
+from rx.core.ports import Adviser
 from rx.core.prompt import Request
 from rx.models.addresses import Address, follows_config, parse_address
 from rx.models.choice import ModelChoice
@@ -37,7 +37,7 @@ Say = Callable[[str], None]
 
 class Connection(NamedTuple):
     spec: Json
-    model: Model
+    model: HttpModel
     advisers: Sequence[Adviser]
     retries: RetryPolicy
 

@@ -1,6 +1,7 @@
 """A reply while it streams. Every wire fills one, and the limits on a reply hold here."""
 
 import time
+from collections.abc import Hashable
 from typing import cast
 
 from rx.core.events import Json, ProposedCall, Usage
@@ -80,6 +81,10 @@ class Draft:
         self.count(len(piece))
         self.first_token_at = self.first_token_at or time.monotonic()
         self._on_delta(kind, scrub(piece))
+
+    def show_arguments(self, call: Hashable, wire_id: str, name: str, piece: str) -> None:
+        """`call` tells the reply's calls apart, for a draft that passes them on as they come."""
+        self.show("call", piece)
 
     def count(self, chars: int) -> None:
         self._size += chars

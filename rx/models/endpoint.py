@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import copy
 import os
 import socket
 import ssl
@@ -15,6 +16,7 @@ from rx.core.events import Json
 from rx.host.environment import provider_keys
 from rx.host.network import httpx, open_transport
 from rx.models.addresses import Address, is_usual
+from rx.models.cord import Cord
 from rx.models.failures import Failure, from_response
 from rx.models.providers import COMPATIBLE, Provider, provider_named
 from rx.models.values import encode, parse
@@ -104,6 +106,14 @@ class Endpoint:
         self._urls: dict[str, httpx.URL] = {}
         self._transport: httpx.HTTPTransport | None = open_transport(address.origin)
         self._is_used = False
+        self._cord: Cord | None = None
+
+    def another(self, cord: Cord) -> "Endpoint":
+        """A further connection to the same server, which `cord` can cut."""
+        other = copy.copy(self)
+        other._watchdog, other._transport, other._is_used = Watchdog(), None, False
+        other._cord = cord
+        return other
 
     def __enter__(self) -> Self:
         return self
@@ -162,6 +172,8 @@ class Endpoint:
                 content=body,
                 extensions={"timeout": timeouts},
             )
+            if self._cord:
+                request.extensions["trace"] = self._cord.trace
             response = self._transport.handle_request(request)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             # llama-server may close a kept connection just as the next request is put on it.

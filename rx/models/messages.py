@@ -38,7 +38,8 @@ class _Block:
         elif name == "thinking":
             draft.add_reasoning(piece)
         elif name == "partial_json":
-            draft.show("call", piece)
+            wire_id, tool = as_text(self.start.get("id")), as_text(self.start.get("name"))
+            draft.show_arguments(id(self), wire_id, tool, piece)
         else:
             draft.count(len(piece))
 
@@ -130,6 +131,8 @@ def _text(text: str) -> Json:
 
 
 def _image(image: Json) -> Json:
+    if "data" not in image:
+        return {"type": "image", "source": {"type": "url", "url": image["url"]}}
     source = {"type": "base64", "media_type": image["media_type"], "data": image["data"]}
     return {"type": "image", "source": source}
 

@@ -54,6 +54,7 @@ class Responses:
 
     def read(self, chunks: Iterable[bytes], draft: Draft, tools: Collection[str]) -> None:
         items: list[Json] = []
+        begun: dict[str, Json] = {}
         for event in json_events(chunks, whole="output"):
             kind, delta = as_text(event.get("type")), as_text(event.get("delta"))
             match kind.removeprefix("response."):
@@ -63,8 +64,13 @@ class Responses:
                     draft.add_reasoning(delta)
                 case "reasoning_summary_part.added" if event.get("summary_index"):
                     draft.add_reasoning("\n\n")
+                case "output_item.added":
+                    item = as_object(event.get("item"))
+                    begun[as_text(item.get("id"))] = item
                 case "function_call_arguments.delta":
-                    draft.show("call", delta)
+                    item = begun.get(key := as_text(event.get("item_id")), {})
+                    wire_id, name = as_text(item.get("call_id")), as_text(item.get("name"))
+                    draft.show_arguments(key, wire_id, name, delta)
                 case "output_item.done":  # in `.added`, encrypted content can be partial
                     items.append(as_object(event.get("item")))
             if kind in _ENDINGS or "output" in event:
@@ -83,7 +89,8 @@ def _function_call(call: WireCall) -> Json:
 
 def _content(given: Input) -> str | list[Json]:
     images = [
-        {"type": "input_image", "image_url": data_url(i), "detail": "auto"} for i in given.images
+        {"type": "input_image", "image_url": data_url(i), "detail": i.get("detail", "auto")}
+        for i in given.images
     ]
     return [{"type": "input_text", "text": given.text}, *images] if images else given.text
 

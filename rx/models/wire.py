@@ -122,4 +122,6 @@ def with_images_last(inputs: Sequence[Input]) -> Iterator[Input]:
 
 
 def data_url(image: Json) -> str:
+    if "data" not in image:  # a client's, which a cloud is to fetch
+        return str(image["url"])
     return f"data:{image['media_type']};base64,{image['data']}"

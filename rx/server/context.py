@@ -6,6 +6,8 @@ from typing import Annotated
 from fastapi import Depends
 from starlette.requests import HTTPConnection
 
+from rx.app.conversing.host import Host
+from rx.app.relaying.relay import Relay
 from rx.app.serving.office import Office
 from rx.server.feed import Feed
 
@@ -14,14 +16,10 @@ class Context:
     def __init__(self, office: Office, say: Callable[[str], None]) -> None:
         self.office, self.say = office, say
         self.feed = Feed(office.tickets, office.writer)
-        self._closers: list[Callable[[], None]] = []
-
-    def on_close(self, closer: Callable[[], None]) -> None:
-        self._closers.append(closer)
+        self.relay, self.host = Relay(office.rights, say), Host(office)
 
     def close(self) -> None:
-        while self._closers:
-            self._closers.pop()()
+        self.relay.close()
 
 
 async def _context(request: HTTPConnection) -> Context:

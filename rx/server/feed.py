@@ -5,8 +5,10 @@ at its own pace, so none misses or repeats an event, and a stalled one holds one
 """
 
 import asyncio
+import sys
 from collections.abc import AsyncGenerator, Collection
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing
 from typing import NamedTuple
 
 from rx.app.home import Home
@@ -97,6 +99,11 @@ class Feed:
             watch.listeners -= 1
             if not watch.listeners:
                 del self._watches[goal]
+
+    async def rest(self, goal: str) -> None:
+        """Returns once the goal is neither queued nor running, or the feed is closed."""
+        async with aclosing(self.follow(goal, sys.maxsize)) as news:
+            await anext(news, None)
 
     async def _keep_watch(self) -> None:
         loop = asyncio.get_running_loop()

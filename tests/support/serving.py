@@ -51,6 +51,14 @@ class Served:
     def post(self, path, expect=200, **body):
         return _body(self.http.post(path, json=body), expect)
 
+    def openai(self, **options):
+        """The official client."""
+        from openai import DefaultHttpxClient, OpenAI
+
+        direct = DefaultHttpxClient(trust_env=False)
+        options = {"api_key": self.token, "max_retries": 0, **options}
+        return OpenAI(base_url=f"{self.url}/v1", http_client=direct, **options)
+
     def start(self, goal, **choices):
         return self.post("/v1/goals", 201, goal=goal, **choices)
 

@@ -94,7 +94,7 @@ class PlainModel(HttpModel):
     """Uses the model's tool calls where it has them, else JSON actions in a plain chat."""
 
     def __init__(self, opened: HttpModel) -> None:
-        super().__init__(opened._endpoint, opened._why_dead)
+        super().__init__(opened.endpoint, opened.why_dead)
 
     def reply(self, request: Request, on_delta: OnDelta) -> ev.ModelReplied | ev.ModelFailed:
         if request.model["tool_mode"] == "native":

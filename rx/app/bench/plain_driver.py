@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
 
 from rx.app import settings as configure
 from rx.app.bench import plain
@@ -18,7 +17,6 @@ from rx.core.ports import Adviser
 from rx.core.runner import Ports
 from rx.guards.policy.gate import Policy, PolicyGate
 from rx.models.choice import ModelChoice
-from rx.models.client import HttpModel
 from rx.models.connect import open_model
 from rx.models.fallback import Concessions
 
@@ -47,7 +45,7 @@ class PlainDriver(Driver):
             stack.callback(self._let_go, transport, True)
             with interrupt.breakable():
                 connection = stack.enter_context(open_model(choice_of(options), say=self._say))
-            bare = plain.PlainModel(cast(HttpModel, connection.model))
+            bare = plain.PlainModel(connection.model)
             model = GuardedModel(Metered(bare), self._masker)
             settings = configure.with_model(settings, connection.spec)
             budget = self._budget(settings)

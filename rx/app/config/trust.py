@@ -39,20 +39,20 @@ def needs_trust(key: str, value: Any, users: Mapping[str, Any]) -> bool:
     return value is not False
 
 
-def _record(path: Path) -> Path:
+def trust_record(path: Path) -> Path:
     return state_dir() / "trusted" / hashlib.sha256(os.fsencode(path)).hexdigest()
 
 
 def is_trusted(file: ConfigFile) -> bool:
     try:
-        record = orjson.loads(_record(file.path).read_bytes())
+        record = orjson.loads(trust_record(file.path).read_bytes())
         return bool(record["v"] == VERSION and record["sha256"] == file.digest)
     except (OSError, ValueError, LookupError, TypeError):
         return False
 
 
 def grant_trust(file: ConfigFile) -> None:
-    record = _record(file.path)
+    record = trust_record(file.path)
     fresh = record.with_suffix(f".{os.getpid()}")
     try:
         make_private_dir(record.parent)
@@ -67,11 +67,11 @@ def grant_trust(file: ConfigFile) -> None:
 
 def revoke_trust(path: Path) -> bool:
     try:
-        _record(path).unlink()
+        trust_record(path).unlink()
     except FileNotFoundError:
         return False
     except OSError as error:
-        raise _unwritable(_record(path), error) from error
+        raise _unwritable(trust_record(path), error) from error
     return True
 
 

@@ -1,5 +1,6 @@
 """Every goal's facts, from the cache where it is up to date and else from the log."""
 
+import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
@@ -15,11 +16,14 @@ from rx.core.errors import StoreError
 from rx.core.events import Json, Usage
 from rx.insight.cache import Cache, Head
 from rx.insight.facts import Cost, Facts, ModelUse, facts_of
+from rx.insight.relayed import relayed_facts
 from rx.insight.rewards import Priced
+from rx.insight.selection import Selection
 from rx.insight.spans import Trace
 
 Say = Callable[[str], None]
 _MANY = 500  # logs, which take seconds to read
+_BAND_TOKENS = 8000  # a long prompt's higher rate starts at a multiple of this
 
 
 def read_trace(home: Home, goal: str) -> Trace:
@@ -56,6 +60,11 @@ def all_facts(
     return Cache(home.folder).facts(heads, derive, tools=tools)
 
 
+def passed_through(home: Home, say: Say, wanted: Selection) -> list[Facts]:
+    """The calls that `rx serve` made for clients. They count for usage, and for no goal."""
+    return relayed_facts(home.folder, wanted, _cost_at_listed_rates, say)
+
+
 def with_states(home: Home, goals: Sequence[Facts]) -> list[Facts]:
     """Only its lock tells a running goal from a crashed one, so that is never cached."""
     return [
@@ -82,6 +91,26 @@ def _has_a_listed_price(provider: str, name: str) -> bool:
 def _listed_cost(provider: str, name: str, usage: Json) -> float | None:
     is_listed = _has_a_listed_price(provider, name)
     return cost_of(provider, name, cast(Usage, usage), {}) if is_listed else None
+
+
+def _cost_at_listed_rates(provider: str, name: str, usage: Json) -> float | None:
+    """For calls that no cache holds: asking the tables about each would take 0.4 ms."""
+    bands = max(math.ceil(usage["input_tokens"] / _BAND_TOKENS), 1)
+    rates = _listed_rates(provider, name, bands * _BAND_TOKENS)
+    return rates and cost_of(provider, name, cast(Usage, usage), {name: rates})
+
+
+@cache
+def _listed_rates(provider: str, name: str, size: int) -> Price | None:
+    def a_million(**tokens: int) -> float:
+        usage = {"input_tokens": size, "output_tokens": 0, **tokens}
+        return (_listed_cost(provider, name, usage) or 0) * 1e6 / size
+
+    if not _has_a_listed_price(provider, name):
+        return None
+    read = a_million()
+    cached, stored = a_million(cached_tokens=size), a_million(cache_write_tokens=size)
+    return Price(read, a_million(output_tokens=size) - read, cached, stored)
 
 
 def cost_by(config: Config) -> Cost:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _ENGINES = ("ollama", "llamacpp", "vllm", "sglang", "lmstudio", "mlx")
 
 
-def _meter_for(spec: ev.Json) -> "Meter | None":
+def meter_for(spec: ev.Json) -> "Meter | None":
     provider = spec.get("provider")
     if provider != "local" and not (provider in _ENGINES and _is_served_here(spec)):
         return None
@@ -35,7 +35,7 @@ class Metered:
         self._model = model
 
     def reply(self, request: Request, on_delta: OnDelta) -> ev.ModelReplied | ev.ModelFailed:
-        if (meter := _meter_for(request.model)) is None:
+        if (meter := meter_for(request.model)) is None:
             return self._model.reply(request, on_delta)
         with meter.measuring() as reading:
             reply = self._model.reply(request, on_delta)

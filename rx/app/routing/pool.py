@@ -22,6 +22,26 @@ class Opened(NamedTuple):
     stack: ExitStack
 
 
+def way_to(link: Link, logged: Json) -> tuple[ModelChoice, Json | None]:
+    """The choice and the record that open it. `logged` is the model that was at work last."""
+    choice = ModelChoice(None, None, link.tool_mode, link.context_window, link.effort)
+    if not link.name:
+        choice = choice._replace(model=None if link.provider == COMPATIBLE else link.provider)
+        if link.key_env == provider_named(link.provider).key_env:
+            return choice._replace(base_url=link.base_url), None
+    # Given as a record, the address and the key's variable are taken as they are.
+    logged = logged if identity_of(logged) == link.identity else {}
+    place = {"provider": link.provider, "base_url": link.base_url, "key_env": link.key_env}
+    return choice, logged | place | {"name": link.name or _UNNAMED}
+
+
+def require_name(spec: Json, link: Link) -> None:
+    if spec["name"] == _UNNAMED:
+        raise ModelUnavailable(
+            f"No model is served at {link.public_url}. Start the server, or name its model."
+        )
+
+
 class Pool:
     """Models go by their place in the chain."""
 
@@ -34,14 +54,10 @@ class Pool:
     def open(self, number: int, link: Link) -> Link:
         """Returns the link with what opening it has taught."""
         limits, wiring = self._settings.options, self._wiring
-        choice, recorded = self._way_to(link)
+        choice, recorded = way_to(link, self._settings.model)
         with ExitStack() as stack, wiring.interrupt.breakable():
             connection = stack.enter_context(open_model(choice, recorded=recorded, say=wiring.say))
-            spec = connection.spec
-            if spec["name"] == _UNNAMED:
-                raise ModelUnavailable(
-                    f"No model is served at {link.public_url}. Start the server, or name its model."
-                )
+            require_name(spec := connection.spec, link)
             if limits.get("max_cost"):
                 require_price(link._replace(name=spec["name"]), wiring.config)
             limit_waits(connection.retries, limits.get("max_time"), wiring.record.tally)
@@ -54,17 +70,6 @@ class Pool:
         if link.vision is None and not spec.get("can_see", True):  # true is only the default
             link = link._replace(vision=False)
         return link._replace(name=spec["name"], window=spec["context_window"])
-
-    def _way_to(self, link: Link) -> tuple[ModelChoice, Json | None]:
-        choice = ModelChoice(None, None, link.tool_mode, link.context_window, link.effort)
-        if not link.name:
-            choice = choice._replace(model=None if link.provider == COMPATIBLE else link.provider)
-            if link.key_env == provider_named(link.provider).key_env:
-                return choice._replace(base_url=link.base_url), None
-        # Given as a record, the address and the key's variable are taken as they are.
-        logged = self._settings.model if identity_of(self._settings.model) == link.identity else {}
-        place = {"provider": link.provider, "base_url": link.base_url, "key_env": link.key_env}
-        return choice, logged | place | {"name": link.name or _UNNAMED}
 
     def number_of(self, spec: Json) -> int:
         wanted = identity_of(spec)

@@ -11,6 +11,7 @@ from rx.core.events import Json
 from rx.core.ports import GoalSummary
 
 QUEUED = "queued"
+UNDER_WAY = (QUEUED, "running")
 _GOAL = 20_000
 
 

@@ -12,6 +12,7 @@ from rx.app import launching
 from rx.app.home import Home
 from rx.app.options import Options
 from rx.app.record import GoalRecord
+from rx.app.serving.database import ServeDb
 from rx.app.serving.folders import Folders
 from rx.app.serving.orders import Order, Ticket, Tickets
 from rx.app.serving.refusals import Overloaded
@@ -28,7 +29,8 @@ class Dispatcher:
         self._folders, self.most, self._say = folders, most, say
         self._home = Home()
         folders.claim(self._home)
-        self.tickets = Tickets(self._home.folder / "serve.db", folders.rights)
+        self.db = ServeDb(self._home.folder)
+        self.tickets = Tickets(self.db, folders.rights)
         self.mutex = threading.RLock()  # held from a look at a ticket to its change
         self._launches: dict[str, Launch] = {}
         self._has_work, self._closed = threading.Event(), threading.Event()

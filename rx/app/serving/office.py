@@ -13,7 +13,7 @@ from rx.app.attendant import Question
 from rx.app.clearances import answer_to
 from rx.app.home import Home, new_id
 from rx.app.record import GoalRecord
-from rx.app.serving.details import QUEUED, Details
+from rx.app.serving.details import QUEUED, UNDER_WAY, Details
 from rx.app.serving.dispatcher import Dispatcher, Launch
 from rx.app.serving.folders import Folders
 from rx.app.serving.orders import Order
@@ -113,6 +113,13 @@ class Office(Window):
                     self._granted(found, record)
             return self._settle(home, found, answer_to(review, False, reason))
 
+    def question(self, prefix: str) -> Question | None:
+        with Home() as home:
+            if not (found := self._find(home, prefix)).logged:
+                return None
+            with self._opened(home, found) as record:
+                return waiting_question(home, found.id, record)
+
     def _settle(self, home: Home, found: Found, answer: ApprovalAnswered) -> Details:
         """As in a shell, a detached goal goes on once it is answered, but here in its turn."""
         with self._opened(home, found) as record:
@@ -133,7 +140,7 @@ class Office(Window):
     def resume(self, prefix: str, message: str | None, max_steps: int | None = None) -> Details:
         message = None if message is None else self.writer.taken(message)
         with self._at_hand(prefix) as found, Home() as home:
-            if found.state in (QUEUED, "running"):
+            if found.state in UNDER_WAY:
                 raise Conflict(f"Goal {found.id} is {found.state}. To steer it, use `say`.")
             if found.logged:
                 order = self._to_go_on(home, found, message, max_steps)
@@ -167,7 +174,7 @@ class Office(Window):
 
     def _queue(self, goal: str, order: Order) -> Details:
         with self._at_hand(goal) as found:
-            is_under_way = found.state in (QUEUED, "running")
+            is_under_way = found.state in UNDER_WAY
             launch = None if is_under_way else self.dispatcher.queue(goal, found.folder, order)
         return self.report(goal, _notices_of(launch))
 

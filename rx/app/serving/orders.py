@@ -1,23 +1,13 @@
-"""`serve.db`: the goals that servers have taken on, and what is still to be launched for each."""
+"""The goals that servers have taken on, and what is still to be launched for each."""
 
-import threading
 from collections.abc import Collection
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import orjson
 
+from rx.app.serving.database import ServeDb
 from rx.app.tally import now
-from rx.host import database
 
-_MIGRATIONS = [
-    [
-        "CREATE TABLE tickets (goal TEXT PRIMARY KEY, folder TEXT NOT NULL, key TEXT, "
-        "digest TEXT, pending TEXT, held TEXT, notice TEXT, at TEXT NOT NULL, turn INTEGER)",
-        "CREATE INDEX keys ON tickets (key)",
-        "CREATE INDEX pending ON tickets (turn) WHERE pending IS NOT NULL",
-    ]
-]
 _COLUMNS = "goal, folder, pending, held, notice, at, digest"
 _NEXT_TURN = "(SELECT ifnull(max(turn), 0) + 1 FROM tickets WHERE pending IS NOT NULL)"
 
@@ -52,10 +42,8 @@ class Ticket(NamedTuple):
 
 
 class Tickets:
-    def __init__(self, path: Path, folders: Collection[str]) -> None:
-        self._path, self._folders, self._mutex = path, folders, threading.Lock()
-        with database.explained(path, _IF_DAMAGED):
-            self._db = database.connect(path, _MIGRATIONS)
+    def __init__(self, db: ServeDb, folders: Collection[str]) -> None:
+        self._run, self._folders = db.run, folders
 
     def get(self, goal: str) -> Ticket | None:
         return next(iter(self._select("goal = ?", goal)), None)
@@ -115,13 +103,6 @@ class Tickets:
             for goal, folder, pending, *rest in rows
             if folder in self._folders
         ]
-
-    def _run(self, sql: str, *values: object) -> list[Any]:
-        with self._mutex, database.explained(self._path, _IF_DAMAGED):
-            return self._db.execute(sql, values).fetchall()
-
-
-_IF_DAMAGED = "Move it aside: only the queue is lost, and every goal's log stays."
 
 
 def _encoded(order: Order) -> str:

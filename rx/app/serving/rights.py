@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from rx.app.config.layers import AUTO, Config, load_config, with_config, with_profile
+from rx.app.config.models import until_none
 from rx.app.config.trust import needs_trust
 from rx.app.options import (
     DEFAULTS,
@@ -24,6 +25,7 @@ from rx.core.errors import UsageError
 from rx.core.events import Json, RunConfigured
 from rx.core.state import DONE
 from rx.host.masking import Masker
+from rx.models.providers import split_model
 from rx.tools.registry import DEFAULT_TIERS
 
 _BUDGETS = ("max_total_tokens", "max_cost", "max_time")
@@ -129,11 +131,18 @@ class Rights:
     def models(self) -> list[str]:
         """Those that a client may name, the usual one first. Empty if rx has to find one."""
         options, listed = self.grant().options, self.config().models
-        names = [options.model, *options.fallback]
-        # An address given for the usual model would capture the others, and their keys.
-        if listed and not (self._flags.base_url or os.environ.get(VARIABLES["base_url"])):
+        names = [options.model, *until_none(list(options.fallback))]
+        if self._flags.base_url or os.environ.get(VARIABLES["base_url"]):
+            # That address would capture any other provider's model, and its key.
+            names = [n for n in names if split_model(n)[0] == split_model(options.model)[0]]
+        elif listed:
             names += [*(entry.model for entry in listed), AUTO]
         return [name for name in dict.fromkeys(names) if name]
+
+    def with_model(self, model: str | None) -> tuple[Options, Config]:
+        """What a goal would get with that -m."""
+        config = with_profile(self.config(), self._flags.profile)
+        return with_config(self._flags._replace(model=model or self._flags.model), config), config
 
     def for_new_goal(
         self, *, check: str | None, max_steps: int | None, read_only: bool, isolate: bool

@@ -9,6 +9,7 @@ from rx.app.home import Home
 from rx.app.record import GoalRecord
 from rx.app.serving.details import (
     QUEUED,
+    UNDER_WAY,
     Details,
     Row,
     details_of,
@@ -110,7 +111,7 @@ class Window:
             with self._readings.of(home, logged) as reading:
                 facts = told_of(home, logged, state, reading.record, self._say)
                 last_seq = reading.record.last_seq
-        if state in (QUEUED, "running"):
+        if state in UNDER_WAY:
             facts |= {"summary": None, "verified": False}  # of an earlier stop
         elif ticket and ticket.notice and ticket.at >= logged.updated_at:
             notices = [ticket.notice, *notices]

@@ -10,6 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
+from rx.app.serving.details import UNDER_WAY
 from rx.core.errors import RxError
 from rx.server.context import Context, Serving
 from rx.server.errors import ApiError
@@ -75,7 +76,7 @@ async def stream_events(
 
 async def _is_over(context: Context, goal: str, after: int) -> bool:
     details = await run_in_threadpool(context.office.report, goal)
-    return details.state not in ("queued", "running") and details.last_seq <= after
+    return details.state not in UNDER_WAY and details.last_seq <= after
 
 
 async def _frames(context: Context, goal: str, after: int, follow: bool) -> AsyncIterator[bytes]:

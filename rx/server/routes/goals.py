@@ -1,7 +1,7 @@
 """`/v1/goals`: start, list, show and steer."""
 
 import asyncio
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Path, Query, Response
@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field
 
 from rx.app.home import STATES
-from rx.app.serving.details import QUEUED, Details, Row
+from rx.app.serving.details import QUEUED, UNDER_WAY, Details, Row
 from rx.app.serving.orders import Order
 from rx.app.serving.reports import Diff
 from rx.server.context import Serving
@@ -116,14 +116,10 @@ async def show_goal(
     wait: Annotated[float, Query(ge=0, le=600, description="Seconds to wait for it to stop.")] = 0,
 ) -> Details:
     details = await run_in_threadpool(serving.office.report, id)
-    if not (wait and details.state in (QUEUED, "running")):
+    if not (wait and details.state in UNDER_WAY):
         return details
     with suppress(TimeoutError):
-        async with (
-            asyncio.timeout(wait),
-            aclosing(serving.feed.follow(details.id, LARGEST)) as news,
-        ):
-            await anext(news, None)
+        await asyncio.wait_for(serving.feed.rest(details.id), wait)
     return await run_in_threadpool(serving.office.report, details.id)
 
 

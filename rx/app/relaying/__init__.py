@@ -1,0 +1,1 @@
+"""Passes a client's request to a configured model, with routing and telemetry, and no goal."""

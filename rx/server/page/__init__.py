@@ -1,0 +1,1 @@
+"""The web page, and the file that `rx show --html` writes. Neither needs the extra `server`."""
