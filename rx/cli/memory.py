@@ -17,7 +17,7 @@ from rx.cli.output.tables import print_json
 from rx.core.errors import UsageError
 from rx.host.paths import memory_dir
 from rx.memory.notes import delete_notes, list_notes
-from rx.memory.passages import GOAL_PREFIX, KINDS, NOTE_PREFIX, Kind
+from rx.memory.passages import CHAT, CHAT_PREFIX, GOAL_PREFIX, KINDS, NOTE_PREFIX, Kind
 
 _BACKENDS = "fts, bm25, dense, hybrid, colbert, or a plugin's."
 _workspace_option = click.option(
@@ -92,7 +92,11 @@ class _TakesAnyQuery(click.Command):
     "-c", "--collection", "collections", multiple=True, metavar="NAME", help="Repeatable."
 )
 @click.option(
-    "--kind", "kinds", multiple=True, type=click.Choice(KINDS), help="Only these. Repeatable."
+    "--kind",
+    "kinds",
+    multiple=True,
+    type=click.Choice([*KINDS, CHAT]),
+    help="Only these. Repeatable. Default: all but chats.",
 )
 @_workspace_option
 @_all_option
@@ -172,6 +176,8 @@ def forget(
         raise UsageError("Name what to forget: a PATH, note:NUMBER, --collection NAME or --notes.")
     if goal := next((name for name in names if name.startswith(GOAL_PREFIX)), None):
         raise UsageError(f"A goal's summary goes with the goal: rx rm {goal.partition(':')[2]}")
+    if chat := next((name for name in names if name.startswith(CHAT_PREFIX)), None):
+        raise UsageError(f"A chat's passages go with it: rx chat --rm {chat.partition(':')[2]}")
     numbers = [name for name in dict.fromkeys(names) if name.startswith(NOTE_PREFIX)]
     paths = [expanded(name) for name in names if name not in numbers]
     if collection and not paths and (numbers or all_notes):

@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-Kind = Literal["document", "goal", "note"]
-KINDS: tuple[Kind, ...] = ("document", "goal", "note")
-GOAL_PREFIX, NOTE_PREFIX = "goal:", "note:"  # where a document has its path
+Kind = Literal["document", "goal", "note", "chat"]
+KINDS: tuple[Kind, ...] = ("document", "goal", "note")  # what a search covers unless told
+CHAT: Kind = "chat"  # not among those, so that small talk reaches no goal
+# Where a document has its path.
+GOAL_PREFIX, NOTE_PREFIX, CHAT_PREFIX = "goal:", "note:", "chat:"
 Ranking = Sequence[tuple[int, float]]  # passages' IDs and scores, the best first
 Say = Callable[[str], None]
 Progress = Callable[[str, int, int], None]  # what is counted, how many are done, and of how many
@@ -33,7 +35,7 @@ class Passage(NamedTuple):
 class Hit:
     """A passage that a search found."""
 
-    path: str  # absolute; or `goal:ID`, or `note:NUMBER`
+    path: str  # absolute; or `goal:ID`, `note:NUMBER` or `chat:ID`
     line: int  # in a PDF, on its page
     score: float
     text: str

@@ -12,7 +12,7 @@ from rx.core.ports import GoalFilter, GoalSummary
 from rx.core.runs import is_aside
 from rx.host.paths import memory_dir
 from rx.memory.library import Library
-from rx.memory.passages import GOAL_PREFIX
+from rx.memory.passages import GOAL_PREFIX, Kind
 from rx.memory.store import Store, explained
 
 _LONGEST_TEXT, _LONGEST_COMMAND, _TURNS, _FILES, _COMMANDS = 3000, 160, 12, 30, 8
@@ -99,10 +99,14 @@ def _cut(text: str, most: int) -> str:
 
 
 def forget_goal(goal: str) -> None:
+    forget("goal", GOAL_PREFIX + goal)
+
+
+def forget(kind: Kind, path: str) -> None:
     folder = memory_dir()
     with explained(folder), closing(Store(folder)) as store:
-        for collection in store.collections("goal"):
-            if store.holds(collection, path := GOAL_PREFIX + goal):
+        for collection in store.collections(kind):
+            if store.holds(collection, path):
                 with store.writing():
                     source = store.sources(collection).get(path)
                     store.remove(collection, [source.id] if source else [])

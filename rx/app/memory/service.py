@@ -12,6 +12,7 @@ from rx.app.config.layers import Config
 from rx.app.config.memory import memory_settings
 from rx.app.home import Home
 from rx.app.inputs import input_masker
+from rx.app.memory.chats import index_chats
 from rx.app.memory.history import summarise_goals
 from rx.core.errors import UsageError
 from rx.host.paths import memory_dir
@@ -19,7 +20,7 @@ from rx.host.registry import Registry
 from rx.memory import notes
 from rx.memory.backends import Backend, built_in_backends
 from rx.memory.library import DEFAULT_COLLECTION, Library
-from rx.memory.passages import KINDS, Hit, Indexed, Kind, Progress, Say
+from rx.memory.passages import CHAT, KINDS, Hit, Indexed, Kind, Progress, Say
 from rx.memory.store import Collection, explained
 from rx.plugins.catalogue import Found, Plugins
 
@@ -114,7 +115,7 @@ class Memory:
         everywhere: bool = False,
         may_show: Callable[[str], bool] = lambda path: True,
     ) -> list[Hit]:
-        """Goals and notes are this workspace's, unless `everywhere`."""
+        """Goals, notes and chats are this workspace's, unless `everywhere`."""
         if not query.strip():
             raise UsageError("The query is empty. Say what to look for.")
         if not 1 <= k <= MOST_HITS:
@@ -124,6 +125,8 @@ class Memory:
         with self._open() as (home, library):
             if "goal" in kinds:
                 summarise_goals(home, library, workspace)
+            if CHAT in kinds:
+                index_chats(library)
             chosen = self._documents(library, collections) if "document" in kinds else []
             for kind in dict.fromkeys(kinds):
                 chosen += library.store.collections(kind, workspace) * (kind != "document")
@@ -142,9 +145,10 @@ class Memory:
             return notes.save_note(library.store, library.cutter, self.workspace, goal, text)
 
     def catch_up(self) -> None:
-        """Summarise this workspace's goals now, as a search would."""
+        """Summarise this workspace's goals, and index the chats, now, as a search would."""
         with self._open() as (home, library):
             summarise_goals(home, library, self.workspace)
+            index_chats(library)
 
 
 def expanded(path: str) -> str:

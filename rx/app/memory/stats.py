@@ -7,15 +7,15 @@ from pathlib import Path
 from rx.app.memory.service import Memory
 from rx.core.events import Json
 from rx.memory.backends import FTS
-from rx.memory.passages import KINDS
+from rx.memory.passages import CHAT, KINDS
 
 
 def collections_of(memory: Memory, *, everywhere: bool) -> Iterator[Json]:
-    """Each collection of documents, then this workspace's goals and notes."""
+    """Each collection of documents, then this workspace's goals, notes and chats."""
     memory.catch_up()
     with memory.library() as library:
         store = library.store
-        for kind in KINDS:
+        for kind in (*KINDS, CHAT):
             is_shared = kind == "document"
             for each in store.collections(
                 kind, None if everywhere or is_shared else memory.workspace

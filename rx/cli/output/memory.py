@@ -102,7 +102,7 @@ def print_stats(rows: Sequence[Json], folder: Path, size: int) -> None:
     if not rows:
         out.line("Memory is empty. Add files with `rx memory index PATH`.")
         return
-    nouns = {"document": "file", "goal": "goal", "note": "note"}
+    nouns = {"document": "file", "goal": "goal", "note": "note", "chat": "chat"}
     table = [
         [
             row["collection"] or f"({row['kind']}s)",

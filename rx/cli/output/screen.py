@@ -37,12 +37,13 @@ class Screen:
     def __init__(self, fd: int) -> None:
         self._fd = fd
         stream = sys.stdout if fd == 1 else sys.stderr
-        self._encoding = stream.encoding if stream else "utf-8"
+        self.encoding = stream.encoding if stream else "utf-8"
         self._gone = stream is None  # closed at the start: the number now belongs to some file
         self.is_terminal = not self._gone and os.isatty(fd) and os.environ.get("TERM") != "dumb"
-        self.has_symbols = self.is_terminal and self._encoding.lower() == "utf-8"
+        self.has_symbols = self.is_terminal and self.encoding.lower() == "utf-8"
         self._coloured = self.is_terminal and not os.environ.get("NO_COLOR")
         self.on_gone: Callable[[], None] = lambda: None
+        self.diverted_to: Callable[[bytes], None] | None = None  # while a prompt has the terminal
         self.fault: str | None = None  # why something that was wanted could not be written
         self._lock = threading.RLock()
         self._status_height = 0
@@ -63,7 +64,7 @@ class Screen:
     def write(self, painted: str) -> None:
         with self._lock:
             self._mid_line = not painted.endswith("\n") if painted else self._mid_line
-            self.raw((self._erase() + painted).encode(self._encoding, "replace"))
+            self.raw((self._erase() + painted).encode(self.encoding, "replace"))
 
     def line(self, painted: str = "") -> None:
         with self._lock:
@@ -84,7 +85,7 @@ class Screen:
             # With wrapping off each line takes one row, so the right number is erased later.
             text = self._erase() + "\x1b[?7l" + "".join(f"{s}\n" for s in shown) + "\x1b[?7h"
             self._status_height = len(shown)
-            self.raw(text.encode(self._encoding, "replace"))
+            self.raw(text.encode(self.encoding, "replace"))
 
     def _erase(self) -> str:
         height, self._status_height = self._status_height, 0
@@ -107,6 +108,9 @@ class Screen:
 
     def flush(self) -> None:
         rest, self._held = memoryview(b"".join(self._held)), []
+        if divert := self.diverted_to:
+            divert(bytes(rest))
+            return
         while rest and not self._gone:
             try:
                 rest = rest[os.write(self._fd, rest) :]

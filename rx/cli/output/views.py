@@ -69,13 +69,16 @@ class View:
     def close(self) -> None:
         pass
 
-    def conclude(self, stop: ev.RunStopped) -> int:
-        """Explain a stop that is no answer, and return its exit code."""
+    def warn_of_guarded_files(self) -> None:
         if changed := self.tally.guarded_files_changed:
             self.say(
                 f"A command changed {', '.join(changed)}, which can run code or loosen settings "
                 "later. Look at the change before you go on."
             )
+
+    def conclude(self, stop: ev.RunStopped) -> int:
+        """Explain a stop that is no answer, and return its exit code."""
+        self.warn_of_guarded_files()
         if stop.source == "fork":
             self.say(f"{stop.summary} It has not run yet.")
         elif stop.reason == "waiting" and stop.source == "kernel":
