@@ -12,7 +12,7 @@ SLIM = "--slim" in sys.argv[1:]
 UNUSED = [
     "_pytest", "anthropic", "google", "hf_xet", "httpx._main", "markdown_it", "mypy",
     "numpy.f2py", "numpy.testing", "openai", "pkg_resources", "pydantic.mypy", "pydantic.v1",
-    "pygments", "pytest", "rich", "setuptools", "websockets",
+    "pygments", "pytest", "rich", "setuptools",
 ]
 # The extras `memory` and `colbert`, which would double the size. Memory's `fts` needs neither.
 RANKERS = [
@@ -33,6 +33,7 @@ EXTRAS = [
     "nacl", "nats", "nkeys",  # nats
     "cryptography", "mcp", "mcp_types", "opentelemetry",  # mcp
     "ddgs", "lxml", "primp",  # web
+    "fastapi", "starlette", "uvicorn", "websockets",  # server
 ]
 EXCLUDED = UNUSED + RANKERS + NOT_FOR_PLUGINS + (EXTRAS if SLIM else [])
 

@@ -11,6 +11,8 @@ from benchmarks.bench import (
     flows,
     guards,
     hardware,
+    page,
+    passthrough,
     peers,
     plugins,
     pool,
@@ -18,6 +20,7 @@ from benchmarks.bench import (
     start,
     stats,
     store,
+    streams,
     workers,
 )
 from benchmarks.bench.figures import Figure, WorkNotDone
@@ -37,6 +40,9 @@ SECTIONS = {
     "context": context,
     "flows": flows,
     "stats": stats,
+    "passthrough": passthrough,
+    "streams": streams,
+    "page": page,
 }
 _PROGRAM = click.Path(exists=True, dir_okay=False, executable=True)
 _VERDICTS = {True: "met", False: "MISSED", None: ""}

@@ -72,7 +72,7 @@ services:
       # Else it keeps the settings of its first start, and a new token would never reach it.
       ENABLE_PERSISTENT_CONFIG: "false"
       CORS_ALLOW_ORIGIN: http://localhost:${WEBUI_PORT:-3000};http://127.0.0.1:${WEBUI_PORT:-3000}
-      # Each is one more request to the chat's model, which for rx/agent is one more goal.
+      # Each is one more request, for which a goal would wait behind a local model.
       ENABLE_TITLE_GENERATION: "false"
       ENABLE_TAGS_GENERATION: "false"
       ENABLE_FOLLOW_UP_GENERATION: "false"

@@ -89,7 +89,12 @@ def _name(place: tuple[str | int, ...]) -> str:
 
 def handle_errors(app: FastAPI) -> None:
     async def answer(request: Request, error: Exception) -> JSONResponse:
-        return ApiError.of(error).response()
+        response = ApiError.of(error).response()
+        if response.status_code == 405 and (route := request.scope.get("route")):
+            # Starlette names only the first route's methods.
+            methods = app.openapi()["paths"].get(route.path_format, route.methods)
+            response.headers["Allow"] = ", ".join(sorted(methods)).upper()
+        return response
 
     for kind in (ApiError, RxError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, answer)

@@ -71,6 +71,13 @@ def test_bench_refuses_a_subject_that_skips_work(script, tmp_path, body, complai
 
 
 @pytest.mark.real
+def test_bench_runs_the_server_and_the_page(script):
+    result = script("bench", "passthrough", "streams", "page", "--quick")
+    assert result.returncode == 0, result
+    assert all(name in result.stdout for name in ("first token", "none lost; 0", "opens a goal"))
+
+
+@pytest.mark.real
 def test_bench_runs_a_pool(script):
     result = script("bench", "pool", "--quick")
     assert result.returncode == 0, result

@@ -6,11 +6,15 @@ import sys
 from pathlib import Path
 
 import anyio
+import psutil
 import pytest
 from mcp import Client, StdioServerParameters
+from websockets.sync.client import connect
 
+from tests.chat.support import Chat
 from tests.embedded.real_goal import run_and_check_log
-from tests.support.server import MODEL, ScriptedServer, call, calls, done
+from tests.support.server import MODEL, ScriptedServer, call, calls, done, reply
+from tests.support.serving import Served
 from tests.web.support import Site, page
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(400)]
@@ -91,10 +95,13 @@ def test_slim(tmp_path, environment):
     for trace in ("rx-bundles", "_internal", "_PYI", "_MEI", "_ORIG", "_rx_", "PYTHONHOME"):
         assert trace not in seen
 
+    assert "Write two files." in run("show", "--html").stdout
+
     without_engine = run("Write two files.", "-m", "local")
     assert without_engine.returncode == 4
     assert "Install the full executable" in without_engine.stderr
-    for args in (["mcp"], ["go on", "--tool", "far"], ["go on", "--tool", "web_search"]):
+    tools = (["go on", "--tool", tool] for tool in ("far", "web_search"))
+    for args in (["mcp"], ["serve"], *tools):
         lacking = run(*args, "--base-url", server.url, "-m", MODEL)
         assert (lacking.returncode, "the full executable" in lacking.stderr) == (2, True), lacking
 
@@ -106,6 +113,22 @@ def full(tmp_path_factory):
 
 def test_full(full, tmp_path, environment):
     assert "Converting" in run_and_check_log(full, tmp_path, environment)
+
+
+def test_full_serves_goals_and_the_page_and_chats(full, environment, rx, server, monkeypatch):
+    monkeypatch.setattr("tests.support.command.RX", str(full))
+    rx.env |= environment
+    server.script(call("write_file", path="a.txt", content="hi"), done(), reply("Hello."))
+    with Served(rx) as served:
+        assert "_internal" in str(psutil.Process(served.process.pid).memory_maps())
+        assert "<script" in served.http.get("/").text
+        goal = served.start("Write a.txt")["id"]
+        address = f"ws://127.0.0.1:{served.port}/v1/goals/{goal}/events?token={served.token}"
+        with connect(address, proxy=None) as events:
+            assert json.loads(list(events)[-1])["data"]["reason"] == "done"
+    with Chat(rx) as chat:
+        chat.is_idle()
+        chat.send("/ask hi", then="Hello.")
 
 
 def test_full_serves_mcp_and_has_its_tools(full, tmp_path, environment, server, workspace):

@@ -16,7 +16,7 @@ def test_the_shared_file_holds_the_steps_and_no_settings(rx, server, workspace):
 
     with Served(rx) as served:
         assert "Written." in served.http.get("/v1/goals/one/html").text
-        served.get("/v1/goals/one/flow", 404)
+        served.get("/v1/goals/one/flow", 409)
         assert served.get("/v1/stats", days=2)["days"][-1]["outcomes"]["unverified"] == 1
         open_page = served.http.get("/", headers={"Authorization": ""})
     assert (open_page.status_code, "Written." in open_page.text) == (401, False)

@@ -174,3 +174,10 @@ def test_faults_at_the_start(place, served):
     other = ("serve", "-C", root / "other")
     assert "another --port" in rx(*other, "--port", served.port, expect=2).stderr
     assert "header" in rx(*other, env={"RX_SERVE_TOKEN": "é"}, expect=2).stderr
+
+
+def test_a_wrong_method_is_told_every_right_one(served):
+    for path, allowed in [("/v1/goals", "GET, POST"), ("/v1/goals/x/say", "POST")]:
+        answer = served.http.put(path)
+        assert (answer.status_code, answer.headers["allow"]) == (405, allowed)
+    assert served.http.put("/openapi.json").status_code == 405

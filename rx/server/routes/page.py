@@ -1,15 +1,15 @@
 """The web page, and what only it asks for: a flow's graph, the charts' figures, a file to share."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
 from rx.app.home import Home
 from rx.app.insight.archive import all_facts, priced_by, with_states
 from rx.app.serving.charts import Stats, stats_of
 from rx.app.serving.graphs import FlowGraph, graph_of
-from rx.app.serving.refusals import Conflict, NotFound
+from rx.app.serving.refusals import Conflict
 from rx.server.context import Serving
 from rx.server.page.document import served_document
 from rx.server.page.sharing import shared_page
@@ -18,16 +18,16 @@ from rx.server.routes.goals import GoalId
 router = APIRouter(tags=["page"])
 
 _MOST_DAYS = 366
+# Not as `response_class`, which would have the document call the errors HTML too.
+_HTML: dict[str, Any] = {"content": {HTMLResponse.media_type: {"schema": {"type": "string"}}}}
 
 
 @router.get(
     "/",
-    response_class=HTMLResponse,
+    response_class=Response,
     responses={
-        401: {
-            "content": {HTMLResponse.media_type: {"schema": {"type": "string"}}},
-            "description": "The same page, which then uses the browser's token or asks for one.",
-        }
+        200: _HTML,
+        401: _HTML | {"description": "The same page, which uses a kept token or asks for one."},
     },
 )
 def show_page(request: Request) -> HTMLResponse:
@@ -45,11 +45,11 @@ def show_flow(serving: Serving, id: GoalId) -> FlowGraph:
     found = serving.office.find(id)
     with serving.office.record(found.id) as record:
         if not record.flow:
-            raise NotFound(f"Goal {found.id} has no flow.")
+            raise Conflict(f"Goal {found.id} has no flow.")
         return graph_of(record.flow, found.state, serving.office.writer)
 
 
-@router.get("/v1/goals/{id}/html", response_class=HTMLResponse)
+@router.get("/v1/goals/{id}/html", response_class=Response, responses={200: _HTML})
 def export_goal(serving: Serving, id: GoalId) -> HTMLResponse:
     """The goal as one file to share, as `rx show --html` writes it."""
     found = serving.office.find(id)
