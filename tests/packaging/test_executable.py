@@ -126,9 +126,9 @@ def test_full_serves_goals_and_the_page_and_chats(full, environment, rx, server,
         address = f"ws://127.0.0.1:{served.port}/v1/goals/{goal}/events?token={served.token}"
         with connect(address, proxy=None) as events:
             assert json.loads(list(events)[-1])["data"]["reason"] == "done"
-    with Chat(rx) as chat:
-        chat.is_idle()
-        chat.send("/ask hi", then="Hello.")
+    chat = Chat(rx)
+    chat.is_idle()
+    chat.send("/ask hi", then="Hello.")
 
 
 def test_full_serves_mcp_and_has_its_tools(full, tmp_path, environment, server, workspace):
