@@ -11,7 +11,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from websockets.sync.client import connect
 
-from tests.chat.support import Chat
+from tests.chat.support import Chat, route
 from tests.embedded.real_goal import run_and_check_log
 from tests.support.server import MODEL, ScriptedServer, call, calls, done, reply
 from tests.support.serving import Served
@@ -118,7 +118,8 @@ def test_full(full, tmp_path, environment):
 def test_full_serves_goals_and_the_page_and_chats(full, environment, rx, server, monkeypatch):
     monkeypatch.setattr("tests.support.command.RX", str(full))
     rx.env |= environment
-    server.script(call("write_file", path="a.txt", content="hi"), done(), reply("Hello."))
+    server.script(call("write_file", path="a.txt", content="hi"), done())
+    server.script(route("answer"), reply("Hello."))
     with Served(rx) as served:
         assert "_internal" in str(psutil.Process(served.process.pid).memory_maps())
         assert "<script" in served.http.get("/").text
@@ -128,7 +129,7 @@ def test_full_serves_goals_and_the_page_and_chats(full, environment, rx, server,
             assert json.loads(list(events)[-1])["data"]["reason"] == "done"
     chat = Chat(rx)
     chat.is_idle()
-    chat.send("/ask hi", then="Hello.")
+    chat.send("hi there", then="Hello.")
 
 
 def test_full_serves_mcp_and_has_its_tools(full, tmp_path, environment, server, workspace):

@@ -63,5 +63,5 @@ def test_ingest_labels_a_request(rx):
 def test_the_chat_answers(rx):
     chat = Chat(rx)
     chat.is_idle()
-    chat.type("/ask What is the capital of France?\r")
+    chat.type("What is the capital of France?\r")
     chat.sees("Paris", timeout_s=200)
