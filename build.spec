@@ -12,7 +12,7 @@ SLIM = "--slim" in sys.argv[1:]
 UNUSED = [
     "_pytest", "anthropic", "google", "hf_xet", "httpx._main", "markdown_it", "mypy",
     "numpy.f2py", "numpy.testing", "openai", "pkg_resources", "pydantic.mypy", "pydantic.v1",
-    "pygments", "pytest", "rich", "setuptools",
+    "pygments", "pytest", "requests", "rich", "setuptools", "urllib3",
 ]
 # The extras `memory` and `colbert`, which would double the size. Memory's `fts` needs neither.
 RANKERS = [

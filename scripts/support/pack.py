@@ -47,7 +47,7 @@ def wrap(folder: Path, target: Path) -> None:
     names = [str(file.relative_to(folder)) for file in files_in(folder)]
     with tempfile.TemporaryFile() as archive:
         with (
-            gzip.GzipFile("", "wb", compresslevel=6, fileobj=archive, mtime=0) as compressed,
+            gzip.GzipFile("", "wb", compresslevel=9, fileobj=archive, mtime=0) as compressed,
             tarfile.open(fileobj=compressed, mode="w") as tar,
         ):
             for name in names:

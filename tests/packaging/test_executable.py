@@ -115,9 +115,9 @@ def test_full(full, tmp_path, environment):
     assert "Converting" in run_and_check_log(full, tmp_path, environment)
 
 
-def test_full_serves_goals_and_the_page_and_chats(full, environment, rx, server, monkeypatch):
+def test_full_serves_goals_and_the_page_and_chats(full, rx, server, monkeypatch):
     monkeypatch.setattr("tests.support.command.RX", str(full))
-    rx.env |= environment
+    rx.env["PATH"] = ""
     server.script(call("write_file", path="a.txt", content="hi"), done())
     server.script(route("answer"), reply("Hello."))
     with Served(rx) as served:
