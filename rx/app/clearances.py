@@ -5,6 +5,7 @@ from rx.app.timeline import FORKED
 from rx.core.events import ApprovalAnswered, CallReviewed, Event
 
 YES, NO, ALWAYS, LATER = ("y", "yes"), ("n", "no"), ("a", "always"), ("l", "later")
+_NO_REFUSALS = ("problem", "worries", "idea", "clue")  # after "no"
 
 
 class Clearances:
@@ -61,7 +62,7 @@ def first_word(line: str) -> str:
 def read_answer(line: str, review: CallReviewed) -> ApprovalAnswered | None:
     """`line` is what a person has typed at the question, masked."""
     word, reason = first_word(line), line.strip().partition(" ")[2]
-    if word in NO:
+    if word in NO and not line.rstrip().endswith("?") and first_word(reason) not in _NO_REFUSALS:
         return answer_to(review, False, reason.strip())
     # "yes but not to main" is no plain yes.
     if not reason and (word in YES or (review.rule and word in ALWAYS)):

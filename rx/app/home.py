@@ -18,11 +18,16 @@ from rx.stores.sqlite import SqliteStore
 GOAL_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 STATES = ("running", "crashed", "waiting", "interrupted", "limit", "model_error", "done", "failed")
 _ID_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"  # no two that look alike
+_ID_LENGTH = 7
+
+
+def looks_generated(text: str) -> bool:
+    return len(text) == _ID_LENGTH and set(text) <= set(_ID_ALPHABET)
 
 
 def new_id(wanted: str | None) -> str:
     if wanted is None:
-        return "".join(_ID_ALPHABET[byte % len(_ID_ALPHABET)] for byte in os.urandom(7))
+        return "".join(_ID_ALPHABET[byte % len(_ID_ALPHABET)] for byte in os.urandom(_ID_LENGTH))
     if not GOAL_ID.fullmatch(wanted):
         raise UsageError(
             f"{wanted!r} is not a valid ID. Use up to 100 letters, digits, `-`, `_` and `.`, "

@@ -41,7 +41,17 @@ def goal_choice(function: F) -> F:
 def find_goal(home: Home, goal: str | None, last: bool, workspace: str | None) -> GoalSummary:
     if goal is not None and last:
         raise UsageError(f"Give either an ID or --last, not both {goal!r} and --last.")
-    return home.find(goal, lambda: resolve_folder(workspace))
+    try:
+        return home.find(goal, lambda: resolve_folder(workspace))
+    except UsageError:
+        from rx.app.serving.line import Line
+
+        if queued := Line(home).unstarted(goal):
+            raise UsageError(
+                f"Goal {queued} is in the queue of `rx serve`, and has no log yet. "
+                "`rx wait` waits for it, and `rx stop` takes it out."
+            ) from None
+        raise
 
 
 def find_goal_with_files(

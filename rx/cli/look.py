@@ -1,6 +1,8 @@
 """`rx ls`, `log` and `wait`. None of them changes a goal."""
 
+import math
 import sys
+import time
 from itertools import islice
 
 import click
@@ -110,10 +112,17 @@ def wait(
     as_json: bool,
 ) -> int:
     """Wait for a goal to stop, print its result, and exit as it did: with 5 if it crashed."""
+    from rx.app.serving.line import Line  # not for `rx ls`, which has to be quick
+
     view = view_for(as_json, quiet)
     with Home() as home:
-        found = find_goal(home, goal, last, workspace)
-        if not wait_for_writer(home, found.id, timeout):
+        line, deadline = Line(home), time.monotonic() + (math.inf if timeout is None else timeout)
+        named = line.unstarted(goal) or find_goal(home, goal, last, workspace).id
+        if not line.wait_out(named, deadline):
+            complain(f"Goal {named} is still in the queue of `rx serve`.")
+            return _STILL_WAITING
+        found = find_goal(home, named, False, None)
+        if not wait_for_writer(home, found.id, deadline - time.monotonic()):
             complain(f"Goal {found.id} is still running. `rx log -f {found.id}` shows its steps.")
             return _STILL_WAITING
         record = GoalRecord()

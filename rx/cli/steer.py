@@ -6,6 +6,7 @@ from rx.app.answering import open_question
 from rx.app.attendant import Attendant
 from rx.app.home import Home
 from rx.app.inputs import read_inputs
+from rx.app.serving.line import Line
 from rx.app.steering import post_message
 from rx.app.stopping import stop_goal
 from rx.cli.approve import answer
@@ -47,10 +48,15 @@ def say(words: tuple[str, ...], last: bool, workspace: str | None) -> int:
 def stop(goal: str | None, last: bool, workspace: str | None) -> None:
     """Stop a goal and cancel its command, also one that a crash left running."""
     with Home() as home:
-        found = find_goal(home, goal, last, workspace)
+        line = Line(home)
+        named = line.unstarted(goal) or find_goal(home, goal, last, workspace).id
+        if was_queued := line.withdraw(named):
+            out.line(f"Took goal {named} out of the server's queue.")
+        if not (found := home.get(named)):
+            return
         stopped = stop_goal(home, found.id, Attendant(View(), Interrupt()))
         state = home.state_of(home.get(found.id) or found)
     if stopped and state == "interrupted":
         out.line(out.paint(f"Stopped. Continue with: {formats.rx_name()} resume {found.id}"))
-    else:
+    elif not was_queued:
         out.line(f"Goal {found.id} had already stopped: {state}.")

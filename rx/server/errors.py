@@ -1,11 +1,12 @@
 """Every fault leaves the server in the shape of OpenAI's errors."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping
 
-from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
+from fastapi import FastAPI, Request, WebSocket
+from fastapi.exceptions import RequestValidationError, WebSocketRequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
@@ -15,6 +16,8 @@ from rx.app.serving.refusals import Conflict, Forbidden, NotFound, Overloaded
 from rx.core.errors import GoalBusy, ModelUnavailable, RxError, StoreError, UsageError
 
 _MESSAGE = 4000
+# pydantic names each branch of a union that it has tried.
+_BRANCH = re.compile(r"str|constrained-\w+|(list|literal|tagged-union)\[.*|ForcedTool")
 _TYPES = {401: "authentication_error", 403: "permission_error", 429: "rate_limit_error"}
 _REFUSALS: dict[type[RxError], tuple[int, str]] = {
     NotFound: (404, "not_found"),
@@ -65,7 +68,7 @@ class ApiError(Exception):
         if isinstance(error, HTTPException):
             message = f"{error.detail}. GET /openapi.json describes the routes."
             return cls(error.status_code, message, headers=error.headers)
-        if isinstance(error, RequestValidationError):
+        if isinstance(error, RequestValidationError | WebSocketRequestValidationError):
             faults = [(_name(fault["loc"]), fault["msg"]) for fault in error.errors()[:5]]
             message = " ".join(f"{name}: {problem}." for name, problem in faults)
             return cls(400, message, "invalid_request", faults[0][0])
@@ -84,7 +87,7 @@ class ApiError(Exception):
 
 
 def _name(place: tuple[str | int, ...]) -> str:
-    return ".".join(map(str, place[1:] or place))[:200]
+    return ".".join(p for p in map(str, place[1:] or place) if not _BRANCH.fullmatch(p))[:200]
 
 
 def handle_errors(app: FastAPI) -> None:
@@ -96,5 +99,9 @@ def handle_errors(app: FastAPI) -> None:
             response.headers["Allow"] = ", ".join(sorted(methods)).upper()
         return response
 
+    async def deny(socket: WebSocket, error: Exception) -> None:
+        await socket.send_denial_response(ApiError.of(error).response())
+
+    app.add_exception_handler(WebSocketRequestValidationError, deny)
     for kind in (ApiError, RxError, HTTPException, RequestValidationError, Exception):
         app.add_exception_handler(kind, answer)

@@ -66,3 +66,13 @@ def test_a_chat_of_a_newer_rx_is_refused_by_name_and_hides_no_other(rx, scripts)
     path.with_stem("newer").write_text(path.read_text().replace('"v":1', '"v":2'))
     assert "version 2" in chat(rx, args=["--resume", "newer"], expect=7).stderr
     assert [row["id"] for row in rx.json("chat", "--list")] == [path.stem]
+
+
+def test_a_wrong_id_sends_no_order_to_another_goal(rx, scripts, tmp_path):
+    scripts.add(work=[done(), done()])
+    rx("Look there", "--id", "other12", "-C", tmp_path / "user", expect=0)
+    orders = "/say other12 delete it", "/resume zzz9999 carry on", "/show --html"
+    result = chat(rx, "/goal look here", "/wait", *orders, expect=2)
+    assert result.stderr.count("No goal of this workspace") == 2
+    assert "for the shell" in result.stderr
+    assert len(scripts.requests["work"]) == 2

@@ -143,3 +143,38 @@ def test_ingest_labels_and_answers_with_the_two_models(rx, server, workspace):
     ]
     assert [request["model"] for request in server.requests] == ["small", "large", "large", "small"]
     assert (workspace / "a.txt").exists()
+
+
+def test_conversations_that_begin_alike_keep_their_own_goals(rx, server, workspace):
+    server.script(call("exec", command=WAIT))
+    server.respond = done()
+    with Served(rx) as served:
+        one, two = (Conversation(served, {"role": "system", "content": s}) for s in ("One", "Two"))
+        first = [*one.messages, {"role": "user", "content": "Test it"}]
+        one.chat.create(model="rx/agent", messages=first, stream=True).close()
+        until(lambda: server.requests)
+        two.say("Test it")  # while the other's request is unanswered
+        (workspace / "go").touch()
+        one.say("Test it")
+        goals = one.goal, two.goal
+        key = {"extra_headers": {"Idempotency-Key": "k"}}
+        two.say("Commit it", **key)
+        one.say("Commit it")
+        two.messages.pop()
+        two.again(**key)
+        assert (one.goal, two.goal) == goals
+        assert [data["text"] for data in rx.data("message.added", two.goal)].count("Commit it") == 1
+
+        stranger = Conversation(served, *first, {"role": "assistant", "content": "Not rx's."})
+        stranger.say("Go on")
+        assert len({*goals, stranger.goal}) == len(rx.json("ls")) == 3
+
+
+def test_yes_lets_a_goal_from_a_terminal_go_on_and_a_remark_is_no_refusal(rx, server):
+    server.script(call("exec", command="git push"), done("Pushed."))
+    rx("Push it", "--id", "mine", expect=5)
+    with Served(rx) as served:
+        talk = Conversation(served)
+        asked = talk.say("/follow mine")
+        assert talk.say("no idea, what does it do?") == talk.say("No problem, go on") == asked
+        assert talk.say("yes") == "Pushed."

@@ -3,6 +3,7 @@
 import os
 import signal
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 from tests.support.command import until
@@ -93,3 +94,45 @@ def test_a_newer_queue_is_refused_and_left_alone(rx):
     before = (rx.home / "serve.db").read_bytes()
     assert "newer rx" in rx("serve", "--port", 0, expect=7).stderr
     assert (rx.home / "serve.db").read_bytes() == before
+
+
+def test_the_shell_stops_and_waits_for_queued_goals(rx, server, workspace):
+    server.respond = hold_then_finish
+    server.script(done())
+    with Served(rx, "--max-goals", 1) as served:
+        served.at_rest(old := served.start("old goal")["id"])
+        _, new, last = (served.start(f"{name} goal")["id"] for name in ("a", "new", "last"))
+        assert served.post(f"/v1/goals/{old}/resume", message="More")["state"] == "queued"
+        assert "queue" in rx("show", new, expect=2).stderr
+        assert "queue" in rx("wait", old, "--timeout", "0.1s", expect=5).stderr
+        for goal in (old, new[:6]):
+            assert "out of the server's queue" in rx("stop", goal, expect=0).stdout
+        waiting = rx.start("wait", last)
+        (workspace / "go").touch()
+        assert rx.finish(waiting).returncode == 0
+        assert states(served) == {"old": "done", "a": "done", "new": "interrupted", "last": "done"}
+    assert sorted(path.name for path in workspace.glob("*.txt")) == ["a.txt", "last.txt"]
+
+
+def test_a_stricter_server_leaves_a_crashed_goal_alone(rx, server, workspace):
+    server.respond = hold_then_finish
+    with Served(rx) as served:
+        goal = served.start("a goal")["id"]
+        until((workspace / "a.txt").exists)
+    os.kill(int((rx.home / "locks" / goal).read_text()), signal.SIGKILL)
+    until(lambda: rx.json("ls")[0]["state"] == "crashed")
+    (workspace / "go").touch()
+    with Served(rx, "--approvals", "all") as served:
+        assert states(served) == {"a": "crashed"}
+    assert "--approvals" in served.errors
+
+
+def test_of_two_answers_at_once_the_later_is_refused(rx, server):
+    server.script(call("exec", command="git push"), done())
+    with Served(rx) as served, ThreadPoolExecutor() as pool:
+        goal = served.start("Push it")["id"]
+        body = {"call": served.at_rest(goal)["waiting"]["call"]}
+        routes = [f"/v1/goals/{goal}/{route}" for route in ("approve", "deny")]
+        answers = pool.map(lambda route: served.http.post(route, json=body).status_code, routes)
+        assert sorted(answers) == [200, 409]
+        served.at_rest(goal)

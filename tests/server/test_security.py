@@ -32,6 +32,10 @@ def place(tmp_path_factory):
     (root / "plain/way-out").symlink_to(root / "other")
     with ScriptedServer() as server, Rx(root / "home", root / "plain", server.url) as rx:
         server.respond = done()
+        for name, rules in [("lax", 'approvals = "auto"'), ("checked", 'check = "false"')]:
+            (root / "plain" / name).mkdir()
+            (root / "plain" / name / "rx.toml").write_text(rules)
+            rx("trust", cwd=root / "plain" / name, expect=0)
         yield root, rx, server
 
 
@@ -52,6 +56,7 @@ def test_it_listens_on_loopback_and_every_route_but_health_needs_the_token(serve
     assert len(routes) > 15
     with httpx.Client(base_url=served.url, trust_env=False) as stranger:
         assert stranger.get("/health").json()["status"] == "ok"
+        assert stranger.head("/health").status_code == 200
         for method, path in [*routes, ("get", "/"), ("get", "/openapi.json"), ("get", "/none")]:
             for header in ("", "Bearer", f"Bearer {served.token}x", f"Basic {served.token}"):
                 answer = stranger.request(method, path, headers={"Authorization": header})
@@ -89,6 +94,7 @@ def test_a_websocket_is_held_to_the_same(served):
 
     token = f"token={served.token}"
     assert refusal("localhost", token, "http://localhost") == 404
+    assert refusal("localhost", f"{token}&after=-1") == 400
     assert refusal("localhost", "token=x") == 401
     assert refusal("localhost", token, "http://evil.example") == 403
     assert refusal("evil.example", token) == 403
@@ -115,6 +121,9 @@ def test_a_websocket_is_held_to_the_same(served):
         ({"max_steps": 101}, 403, "at most 100"),
         ({"check": "git push"}, 403, "--client-checks"),
         ({"check": "curl example.invalid", "workspace": "../ruled"}, 403, "curl*"),
+        ({"workspace": "lax"}, 403, "rx.toml in"),
+        ({"workspace": "checked", "check": "true"}, 403, "can't be replaced"),
+        ({"goal": "a\0b"}, 400, "NUL"),
         ({"goal": " \n"}, 400, "empty"),
     ],
 )
@@ -181,3 +190,38 @@ def test_a_wrong_method_is_told_every_right_one(served):
         answer = served.http.put(path)
         assert (answer.status_code, answer.headers["allow"]) == (405, allowed)
     assert served.http.put("/openapi.json").status_code == 405
+
+
+@pytest.mark.parametrize(
+    ("setting", "body", "words"),
+    [
+        ('flow = "guarded"', {"flow": "react"}, "can't be replaced"),
+        ('flow = "guarded"', {"profile": "plain"}, "--flow"),
+        ('check = "false"', {"profile": "plain"}, "--check"),
+        ('tools = ["read_file"]', {"profile": "plain"}, "--tool"),
+    ],
+)
+def test_a_request_drops_nothing_that_the_servers_profile_sets(rx, setting, body, words):
+    rx.home.mkdir()
+    (rx.home / "config.toml").write_text(
+        f"[profiles.plain]\nmax_steps = 5\n[profiles.own]\n{setting}"
+    )
+    with Served(rx, "--profile", "own") as served:
+        assert words in served.post("/v1/goals", 403, goal="Go", **body)["error"]["message"]
+        offered = [model["id"] for model in served.get("/v1/models")["data"]]
+        assert [f"rx/{name}" in offered for name in (*body.values(), "own")] == [False, True]
+
+
+def test_a_fork_counts_as_isolated(rx, server):
+    server.respond = done()
+    with Served(rx, "--isolate") as served:
+        served.at_rest(goal := served.start("Go")["id"])
+        fork = served.post(f"/v1/goals/{goal}/fork", 201, message="Again", start=True)
+        assert served.at_rest(fork["id"])["state"] == "done"
+
+
+def test_a_wrong_field_is_named_as_the_client_wrote_it(served):
+    wrong = {"model": "scripted", "messages": [{"role": "user", "content": 5}], "stop": ""}
+    error = served.post("/v1/chat/completions", 400, **wrong)["error"]
+    assert error["param"] == "messages.0.content"
+    assert " stop: " in error["message"]

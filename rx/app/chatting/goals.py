@@ -15,6 +15,7 @@ from rx.app.home import GOAL_ID, Home, new_id
 from rx.app.inputs import STDIN
 from rx.app.options import NOT_FOR_A_QUESTION, Options
 from rx.app.record import GoalRecord
+from rx.app.serving.line import Line
 from rx.app.steering import post_message, require_a_person, settle
 from rx.core.errors import GoalBusy, UsageError
 from rx.core.events import ApprovalAnswered
@@ -101,11 +102,12 @@ class Goals:
         return f"Goal {goal} goes on."
 
     def stop(self, goal: str) -> str:
-        launching.launch_stop(goal)
-        self._record(goal, "stop", "")
         with Home() as home:
+            was_queued = goal in Line(home).queued()
+            launching.launch_stop(goal)
+            self._record(goal, "stop", "")
             state = home.state_of(found) if (found := home.get(goal)) else "removed"
-        if state == "interrupted":
+        if state == "interrupted" or was_queued:
             return f"Stopped goal {goal}. `/resume {goal}` goes on with it."
         return f"Goal {goal} had already stopped: {state}."
 

@@ -1,17 +1,16 @@
 """Takes a turn of a conversation: starts its goal, or steers the one that it has."""
 
 import re
-import threading
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import NamedTuple
-from weakref import WeakValueDictionary
 
 from rx.app.clearances import read_answer
 from rx.app.conversing import markdown
 from rx.app.conversing.talk import Talk
 from rx.app.conversing.turns import Turn, Turns
 from rx.app.serving.details import UNDER_WAY, Details
+from rx.app.serving.locks import NamedLocks
 from rx.app.serving.office import Office
 from rx.app.serving.orders import Order
 from rx.app.serving.refusals import NotFound
@@ -32,23 +31,20 @@ class Host:
 
     def __init__(self, office: Office) -> None:
         self._office, self._turns = office, Turns(office.dispatcher.db)
-        self._mutex = threading.Lock()
-        self._threads: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._threads = NamedLocks()
 
     def take(self, talk: Talk, order: Order, key: str | None) -> Taken:
-        with self._mutex:
-            lock = self._threads.setdefault(talk.thread, threading.Lock())
-        with lock:
-            if turn := self._unanswered(talk):
+        with self._threads.holding(talk.thread):
+            if turn := self._repeated(talk, key):
                 return Taken(turn)
             last, goal = self._last_turn(talk)
             if command := _COMMAND.fullmatch(talk.said):
                 return self._obey(talk, (command[1] or command[3]).lower(), command[2], goal)
             if last and goal:
                 self._pass_on(talk, last, goal)
-                return Taken(self._turns.begin(talk.thread, goal.id, goal.last_seq))
+                return Taken(self._turns.begin(talk, goal.id, goal.last_seq, key))
             goal, _ = self._office.start(order._replace(text=talk.as_a_goal()), key)
-            return Taken(self._turns.begin(talk.thread, goal.id, 0))
+            return Taken(self._turns.begin(talk, goal.id, 0, key))
 
     def reply(self, taken: Taken) -> tuple[str, Details | None]:
         """Once the goal rests."""
@@ -62,17 +58,18 @@ class Host:
         self._turns.end(turn, words := words or markdown.ending_of(goal), call)
         return words, goal
 
-    def _unanswered(self, talk: Talk) -> Turn | None:
+    def _repeated(self, talk: Talk, key: str | None) -> Turn | None:
         """A client that has timed out sends its request again, and wants no second goal."""
-        turn = self._turns.latest(talk.thread)
-        if not (turn and turn.reply is None and (goal := self._goal_of(turn))):
+        if not ((turn := self._turns.repeated(talk, key)) and (goal := self._goal_of(turn))):
             return None
+        if key or turn.reply is not None:
+            return turn if key else None
         rested_s = (datetime.now(UTC) - datetime.fromisoformat(goal.updated_at)).total_seconds()
         is_fresh = rested_s < _RETRY_S and goal.state != "interrupted"
         return turn if goal.state in UNDER_WAY or is_fresh else None
 
     def _last_turn(self, talk: Talk) -> tuple[Turn | None, Details | None]:
-        turn = self._turns.latest(talk.last_thread, talk.last_reply) if talk.last_thread else None
+        turn = self._turns.before(talk) if talk.last_thread else None
         return turn, self._goal_of(turn) if turn else None
 
     def _goal_of(self, turn: Turn) -> Details | None:
@@ -100,9 +97,11 @@ class Host:
         if last.call != answer.call or mark not in talk.last_reply:
             return
         if answer.approved:
-            self._office.approve(last.goal, answer.call, answer.always)
+            goal = self._office.approve(last.goal, answer.call, answer.always)
         else:
-            self._office.deny(last.goal, answer.call, talk.said.partition(" ")[2])
+            goal = self._office.deny(last.goal, answer.call, talk.said.partition(" ")[2])
+        if goal.state == "waiting" and not self._office.question(goal.id):
+            self._office.resume(goal.id, None)  # one from a terminal doesn't go on by itself
 
     def _obey(self, talk: Talk, name: str, named: str | None, goal: Details | None) -> Taken:
         office, words = self._office, None
@@ -116,6 +115,4 @@ class Host:
             words = markdown.patch_of(goal.id, office.diff(goal.id, 0))
         elif name == "stop":
             office.stop(goal.id)
-        return Taken(
-            self._turns.begin(talk.thread, goal.id, goal.last_seq) if goal else None, words
-        )
+        return Taken(self._turns.begin(talk, goal.id, goal.last_seq) if goal else None, words)

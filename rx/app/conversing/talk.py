@@ -31,6 +31,7 @@ class Talk(NamedTuple):
     thread: str  # a digest of all that the user has said
     last_thread: str | None  # the same, as of the last reply
     last_reply: str
+    system: str  # a digest. Not part of the thread, since some clients put the time into it
 
     def as_a_goal(self) -> str:
         lines = (f"{m['role'].capitalize()}: {text_of(m)}" for m in self.earlier if text_of(m))
@@ -61,7 +62,8 @@ def talk_of(name: str, messages: Sequence[Json]) -> Talk:
         reply = reply[thoughts.end() :]
     instructions = system if len(system) <= LONGEST_INSTRUCTIONS else ""
     last_thread = _thread(name, earlier) if earlier else None
-    return Talk(said, earlier, instructions, _thread(name, spoken), last_thread, reply)
+    thread = _thread(name, spoken)
+    return Talk(said, earlier, instructions, thread, last_thread, reply, digest_of(system))
 
 
 def _thread(name: str, messages: Sequence[Json]) -> str:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rx.app.conversing.talk import digest_of
+from rx.app.conversing.talk import Talk, digest_of
 from rx.app.serving.database import ServeDb
 
 _KEPT = 100_000
@@ -20,9 +20,9 @@ class Turns:
     def __init__(self, db: ServeDb) -> None:
         self._run = db.run
 
-    def begin(self, thread: str, goal: str, after: int) -> Turn:
-        sql = "INSERT INTO turns (thread, goal, after) VALUES (?, ?, ?) RETURNING id"
-        ((number,),) = self._run(sql, thread, goal, after)
+    def begin(self, talk: Talk, goal: str, after: int, key: str | None = None) -> Turn:
+        sql = "INSERT INTO turns (thread, system, key, goal, after) VALUES (?, ?, ?, ?, ?)"
+        ((number,),) = self._run(f"{sql} RETURNING id", talk.thread, talk.system, key, goal, after)
         self._run("DELETE FROM turns WHERE id <= ?", number - _KEPT)
         return Turn(number, goal, after)
 
@@ -30,11 +30,19 @@ class Turns:
         sql = "UPDATE turns SET reply = ?, call = ? WHERE id = ?"
         self._run(sql, digest_of(reply), call, turn.id)
 
-    def latest(self, thread: str, reply: str | None = None) -> Turn | None:
-        """Two conversations may begin alike, so one with that reply comes first."""
-        rows = self._run(
-            "SELECT id, goal, after, reply, call FROM turns WHERE thread = ? "
-            "ORDER BY ifnull(reply = ?, 0) DESC, id DESC LIMIT 1",
-            *(thread, reply and digest_of(reply)),
+    def repeated(self, talk: Talk, key: str | None) -> Turn | None:
+        """The latest that had the same request; with a key, that key too."""
+        where = "thread = ?1 AND system = ?2 AND (?3 IS NULL OR key = ?3) ORDER BY id DESC"
+        return self._first(where, talk.thread, talk.system, key)
+
+    def before(self, talk: Talk) -> Turn | None:
+        """Conversations may begin alike. A reply that was cut off or reshaped counts too."""
+        return self._first(
+            "thread = ?1 AND (reply = ?2 OR reply IS NULL OR instr(?3, goal)) ORDER BY "
+            "instr(?3, goal) > 0 DESC, system = ?4 DESC, ifnull(reply = ?2, 0) DESC, id DESC",
+            *(talk.last_thread, digest_of(talk.last_reply), talk.last_reply, talk.system),
         )
-        return Turn(*rows[0]) if rows else None
+
+    def _first(self, where: str, *values: object) -> Turn | None:
+        sql = f"SELECT id, goal, after, reply, call FROM turns WHERE {where} LIMIT 1"
+        return next((Turn(*row) for row in self._run(sql, *values)), None)

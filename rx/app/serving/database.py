@@ -6,6 +6,7 @@ from typing import Any
 
 from rx.host import database
 
+FILE = "serve.db"
 _MIGRATIONS = [
     [
         "CREATE TABLE tickets (goal TEXT PRIMARY KEY, folder TEXT NOT NULL, key TEXT, "
@@ -13,7 +14,7 @@ _MIGRATIONS = [
         "CREATE INDEX keys ON tickets (key)",
         "CREATE INDEX pending ON tickets (turn) WHERE pending IS NOT NULL",
         "CREATE TABLE turns (id INTEGER PRIMARY KEY, thread TEXT NOT NULL, goal TEXT NOT NULL, "
-        "after INTEGER NOT NULL, reply TEXT, call TEXT)",
+        "after INTEGER NOT NULL, system TEXT NOT NULL, key TEXT, reply TEXT, call TEXT)",
         "CREATE INDEX threads ON turns (thread)",
     ]
 ]
@@ -22,7 +23,7 @@ _IF_DAMAGED = "Move it aside: only the queue is lost, and every goal's log stays
 
 class ServeDb:
     def __init__(self, home: Path) -> None:
-        self._path, self._mutex = home / "serve.db", threading.Lock()
+        self._path, self._mutex = home / FILE, threading.Lock()
         with database.explained(self._path, _IF_DAMAGED):
             self._db = database.connect(self._path, _MIGRATIONS)
 

@@ -79,14 +79,17 @@ class Dispatcher:
             elif not is_new and ticket.goal not in known:
                 self.tickets.remove(ticket.goal)
         for goal, _ in reversed(list(self._home.list(["crashed"], None, ""))):
-            if (own := self.tickets.get(goal.id)) and not own.pending and self._was_ours(goal.id):
+            if (own := self.tickets.get(goal.id)) and not own.pending and self._may_go_on(own):
                 self._say(f"Goal {goal.id} had crashed, and goes on.")
                 self.tickets.queue(goal.id, own.folder, Order())
 
-    def _was_ours(self, goal: str) -> bool:
-        """Not if the user has since taken it over in a terminal."""
+    def _may_go_on(self, ticket: Ticket) -> bool:
+        """Not if the user has taken it over in a terminal, or now grants less than it has."""
         try:
-            return bool(GoalRecord.of(self._home.store.read(goal)).settings.options["detached"])
+            settings = GoalRecord.of(self._home.store.read(ticket.goal)).settings
+            if settings.options["detached"]:
+                self._folders.for_steering(ticket.folder, ticket.goal, settings)
+            return bool(settings.options["detached"])
         except RxError as error:
             self._say(str(error))
             return False
@@ -115,6 +118,8 @@ class Dispatcher:
         notices, fault = list[str](), None
         try:
             notices = self._run(ticket.goal, ticket.pending or Order())
+            if ticket.goal not in self.tickets.queued():  # `rx stop` has come meanwhile
+                launching.launch_stop(ticket.goal)
         except (RxError, OSError) as error:
             fault = error
         try:

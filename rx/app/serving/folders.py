@@ -94,17 +94,20 @@ class Folders:
     def options_for(self, order: Order) -> Options:
         """The user's flags, with what the client has chosen within them."""
         folder, workspace = self.place(order.workspace)
-        rights = self.rights[folder]
+        grant, rights = self._grant(folder, workspace, order.profile), self._at(folder, workspace)
         flags = rights.for_new_goal(
             check=order.check,
             max_steps=order.max_steps,
             read_only=order.read_only,
             isolate=order.isolate,
         )
-        grant = self._grant(rights, order.profile)
         if order.check is not None and not self._any_check:
             self._review_check(order.check, rights, grant.options, workspace)
         if order.flow is not None:
+            if grant.options.flow not in (None, order.flow):
+                raise Forbidden(
+                    "The user has set the flow, and it can't be replaced. Leave it out."
+                )
             _require_among("flow", order.flow, _flows(rights))
             flags = flags._replace(flow=order.flow, stage_model=())
         if order.model is not None:
@@ -119,10 +122,12 @@ class Folders:
     def for_steering(self, folder: str, goal: str, recorded: RunConfigured) -> Grant:
         """A goal keeps the limits that its user gave it, so only its permissions count."""
         grant, profile = self.rights[folder].grant(), recorded.options.get("profile")
-        with suppress(UsageError):
-            grant = self._grant(self.rights[folder], profile)
-        refuse_wider(goal, grant.exceeded_by(recorded, limits=False))
         workspace = recorded.options["workspace"]
+        is_a_copy = not within(workspace, folder)  # as a fork is, without --isolate
+        with suppress(UsageError):
+            grant = self._grant(folder, folder if is_a_copy else workspace, profile)
+        wider = grant.exceeded_by(recorded, limits=False)
+        refuse_wider(goal, (name for name in wider if not (is_a_copy and name == "isolate")))
         if within(workspace, folder) and not self.holding(os.path.realpath(workspace)):
             raise Forbidden(f"{workspace} now leads out of the served folders. Put it back.")
         return grant
@@ -137,17 +142,23 @@ class Folders:
             check=grant.options.check,
             client_checks=not grant.options.check,
             models=rights.models(),
-            flows=_flows(rights),
+            flows=[name for name in _flows(rights) if grant.options.flow in (None, name)],
             profiles=[name for name in names if not grant.loosened_by(rights.grant(name))],
         )
 
-    def _grant(self, rights: Rights, profile: str | None) -> Grant:
-        if profile is None:
-            return rights.grant()
-        _require_among("profile", profile, profile_names(rights.config().tables("profiles")))
-        if wider := rights.grant().loosened_by(grant := rights.grant(profile)):
+    def _at(self, folder: str, workspace: str) -> Rights:
+        return self.rights[folder].within(workspace)
+
+    def _grant(self, folder: str, workspace: str, profile: str | None) -> Grant:
+        rights, usual = self._at(folder, workspace), self.rights[folder].grant()
+        if profile is None and workspace == folder:
+            return usual
+        if profile is not None:
+            _require_among("profile", profile, profile_names(rights.config().tables("profiles")))
+        if wider := usual.loosened_by(grant := rights.grant(profile)):
+            source = f"profile {profile}" if profile else f"{WORKSPACE_FILE} in {workspace:.300}"
             raise Forbidden(
-                f"The profile {profile} grants more than this server "
+                f"The {source} grants more than this server "
                 f"({', '.join(map(flag_of, wider))}). The user can start the server with it."
             )
         return grant

@@ -16,6 +16,7 @@ from rx.app.record import GoalRecord
 from rx.app.serving.details import QUEUED, UNDER_WAY, Details
 from rx.app.serving.dispatcher import Dispatcher, Launch
 from rx.app.serving.folders import Folders
+from rx.app.serving.locks import NamedLocks
 from rx.app.serving.orders import Order
 from rx.app.serving.refusals import Conflict, NotFound
 from rx.app.serving.rights import Grant
@@ -32,6 +33,7 @@ class Office(Window):
     def __init__(self, folders: Folders, most: int, say: Callable[[str], None]) -> None:
         self.dispatcher = Dispatcher(folders, most, say)
         super().__init__(folders, self.dispatcher.tickets, say)
+        self._answering = NamedLocks()  # so that the later of two answers is told that it is late
 
     def start(self, order: Order, key: str | None = None) -> tuple[Details, bool]:
         """Also whether the goal is new: a key that is known gives the goal that it started."""
@@ -93,8 +95,7 @@ class Office(Window):
         return None
 
     def approve(self, prefix: str, call: str, always: bool) -> Details:
-        with Home() as home:
-            found = self._find(home, prefix)
+        with Home() as home, self._answering.holding((found := self._find(home, prefix)).id):
             with self._opened(home, found) as record:
                 review = _question(home, found.id, record, call).review
                 if always:  # it covers calls that nobody has seen yet
@@ -105,8 +106,7 @@ class Office(Window):
 
     def deny(self, prefix: str, call: str, reason: str) -> Details:
         reason = reason.strip() and self.writer.taken(reason)
-        with Home() as home:
-            found = self._find(home, prefix)
+        with Home() as home, self._answering.holding((found := self._find(home, prefix)).id):
             with self._opened(home, found) as record:
                 review = _question(home, found.id, record, call).review
                 if reason:
@@ -124,17 +124,19 @@ class Office(Window):
         """As in a shell, a detached goal goes on once it is answered, but here in its turn."""
         with self._opened(home, found) as record:
             is_detached = record.settings.options["detached"]
-        if deliver(home, found.id, answer) or not is_detached:
+        if deliver(home, found.id, answer):
             return self.report(found.id)
+        if not is_detached:
+            return self.report(found.id, ["It has your answer, and goes on at its next resume."])
         return self._queue(found.id, Order())
 
     def stop(self, prefix: str) -> Details:
         with self._at_hand(prefix) as found:
             if not found.logged:
                 if found.state == QUEUED:
-                    self.tickets.hold(found.id, "interrupted", "Stopped before it had started.")
+                    self.tickets.withdraw(found.id, is_logged=False)
                 return self.report(found.id)
-            self.tickets.clear(found.id)
+            self.tickets.withdraw(found.id, is_logged=True)
         return self.report(found.id, launching.launch_stop(found.id))
 
     def resume(self, prefix: str, message: str | None, max_steps: int | None = None) -> Details:

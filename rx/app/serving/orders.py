@@ -42,8 +42,12 @@ class Ticket(NamedTuple):
 
 
 class Tickets:
-    def __init__(self, db: ServeDb, folders: Collection[str]) -> None:
+    def __init__(self, db: ServeDb, folders: Collection[str] | None = None) -> None:
+        """With no folders, those of every server."""
         self._run, self._folders = db.run, folders
+
+    def _is_ours(self, folder: str) -> bool:
+        return self._folders is None or folder in self._folders
 
     def get(self, goal: str) -> Ticket | None:
         return next(iter(self._select("goal = ?", goal)), None)
@@ -64,7 +68,7 @@ class Tickets:
     def unlaunched(self, condition: str = "") -> list[str]:
         """As `pending`, without reading any order's text."""
         sql = f"SELECT goal, folder FROM tickets WHERE pending IS NOT NULL {condition}"
-        return [goal for goal, of in self._run(f"{sql} ORDER BY turn") if of in self._folders]
+        return [goal for goal, of in self._run(f"{sql} ORDER BY turn") if self._is_ours(of)]
 
     def queue(
         self,
@@ -93,6 +97,13 @@ class Tickets:
         sql = "UPDATE tickets SET pending = NULL, held = NULL, notice = ?, at = ? WHERE goal = ?"
         self._run(sql, notice, now(), goal)
 
+    def withdraw(self, goal: str, *, is_logged: bool) -> None:
+        """A goal that is in no log keeps its order, for a resume."""
+        if is_logged:
+            self.clear(goal)
+        else:
+            self.hold(goal, "interrupted", "Stopped before it had started.")
+
     def remove(self, goal: str) -> None:
         self._run("DELETE FROM tickets WHERE goal = ?", goal)
 
@@ -101,7 +112,7 @@ class Tickets:
         return [
             Ticket(goal, folder, pending and _decoded(pending), *rest)
             for goal, folder, pending, *rest in rows
-            if folder in self._folders
+            if self._is_ours(folder)
         ]
 
 

@@ -108,6 +108,8 @@ class Writer:
         """A client's text, as it may be stored."""
         if not text.strip():
             raise UsageError("The text is empty. Say what you want.")
+        if "\0" in text:
+            raise UsageError("The text holds a NUL character. Leave that out.")
         if len(text.encode(errors="replace")) > MAX_BYTES:
             raise UsageError("The text is over 8 MB. Put it in the workspace, and name the file.")
         return self.masker.mask(text.strip())

@@ -85,12 +85,17 @@ class Grant(NamedTuple):
                 yield name
 
     def loosened_by(self, other: "Grant") -> list[str]:
-        """More tools are no more rights: each of their calls meets the same policy."""
+        """An optional tool is no more rights: its calls meet the same policy."""
         chosen = {
             name: value for name, value in other.options._asdict().items() if value is not None
         }
         theirs = DEFAULTS | chosen | {"worker": _as_logged(other.options.worker)}
         wider = [*self.permissions_exceeded_by(theirs), *self.limits_exceeded_by(theirs)]
+        for name in ("check", "flow"):
+            if getattr(self.options, name) not in (None, getattr(other.options, name)):
+                wider.append(name)
+        if (set(DEFAULT_TIERS) - set(self.tools)) & set(other.tools):
+            wider.append("tool")
         if other.options.sandbox == "read-only":  # nothing is written, so no copy is needed
             return [name for name in wider if name != "isolate"]
         return wider + ["protect"] * (not set(self.options.protect) <= set(other.options.protect))
@@ -123,6 +128,12 @@ class Rights:
             options = with_config(flags, config)
         chosen = config.profile.tools if config.profile else None
         return Grant(options, (*(DEFAULT_TIERS if chosen is None else chosen), *options.tool, DONE))
+
+    def within(self, workspace: str) -> "Rights":
+        """As a goal would have them there, where another rx.toml may hold."""
+        if workspace == str(self.workspace):
+            return self
+        return Rights(self._flags._replace(workspace=workspace), self._say, checks=self.checks)
 
     def config(self) -> Config:
         with _READING_CONFIG:

@@ -9,6 +9,7 @@ import click
 
 from rx.app.chatting.goals import Goal, Goals
 from rx.app.chatting.settings import anchored
+from rx.app.home import GOAL_ID, Home, looks_generated
 from rx.app.options import Options, options_of
 from rx.cli.goal_options import goal_options
 from rx.core.errors import UsageError
@@ -22,7 +23,14 @@ def split_goal(goals: Goals, text: str) -> tuple[str | None, str]:
     first, *rest = text.split(None, 1) or [""]
     may_be_a_prefix = len(first) >= _SHORTEST_PREFIX and any(map(str.isdigit, first))
     goal = goals.named(first, exactly=not may_be_a_prefix)
+    if not goal and may_be_a_prefix and _is_an_id(first):
+        require_goal(goals, first)  # else the order would go to another goal
     return (goal, "".join(rest)) if goal else (None, text)
+
+
+def _is_an_id(word: str) -> bool:
+    with Home() as home:
+        return looks_generated(word) or bool(GOAL_ID.fullmatch(word) and home.get(word))
 
 
 def require_goal(goals: Goals, prefix: str) -> str:

@@ -183,8 +183,8 @@ def _as_in_the_shell(module: str, name: str) -> Callable[["Session", Line], None
             words = arguments.split_words(line.text)
             context = command.make_context(name, words, help_option_names=[])
         given = context.params
-        if given.get("following") or given["workspace"]:
-            raise UsageError("-f and -C are for the shell. Here, /wait follows a goal.")
+        if given.get("following") or given.get("html") or given["workspace"]:
+            raise UsageError("-f, -C and --html are for the shell. Here, /wait follows a goal.")
         named = [*given.get("goals", ()), *filter(None, [given.get("goal")])]
         found = [arguments.require_goal(session.goals, prefix) for prefix in named]
         found = found or [_usual(session, with_files=name not in ("show", "log"))]

@@ -34,6 +34,7 @@ class Passages(BaseModel):
     data: list[Passage]
 
 
+@router.head("/health", operation_id="probe", openapi_extra={"security": [{}]})
 @router.get("/health", openapi_extra={"security": [{}]})
 async def health() -> Health:
     """The only route that needs no token."""
