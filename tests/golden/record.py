@@ -4,8 +4,10 @@ Run it once for each new stored format. A released recording is never made again
 """
 
 import shutil
+import sqlite3
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from tests.memory.making import onnx_model, pdf, put
@@ -19,10 +21,13 @@ from tests.support.server import (
     http_error,
     reply,
     stall,
+    with_usage,
 )
+from tests.support.serving import Served
 
 KEPT = ("*.db", "config.toml", "goals/*/events.jsonl", "goals/crashed/spool/[cr]*")
 KEPT += ("memory/**/*.db", "memory/**/matrix-*/*", "cache/**/*.onnx", "cache/**/tokenizer.json")
+KEPT += ("chats/*.jsonl", "relayed/*.jsonl")
 
 
 def record(rx, server):
@@ -113,10 +118,28 @@ def record_memory(rx, server):
     rx("memory", "stats", expect=0)
 
 
+def record_surfaces(rx, server):
+    server.script(call("route", action="answer"), reply("Noted."))
+    rx("chat", "--max-steps", 7, input="my favourite bird is a heron", expect=0)
+    server.script(with_usage(reply("Hello."), 123, 4), done("Met."), stall(reply("Hmm")))
+    with Served(rx, "--max-goals", 1) as served:
+        for model in ("scripted", "rx/agent"):
+            messages = [{"role": "user", "content": "say hello"}]
+            served.post("/v1/chat/completions", model=model, messages=messages)
+        ahead = served.start("hold the queue up")["id"]
+        server.stalled.wait()
+        served.start("wait in the queue", max_steps=3)
+    rx("stop", ahead, expect=0)
+    until(lambda: not rx.processes())
+    rx("ls", expect=0)
+    with closing(sqlite3.connect(rx.home / "serve.db")) as db:
+        db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
 def main(version):
     """`vN` records goals in every state, `vN-snapshots` attempts and an undo, and so on."""
     recorders = {"": record, "snapshots": record_snapshots, "flows": record_flows}
-    recorders["memory"] = record_memory
+    recorders |= {"memory": record_memory, "surfaces": record_surfaces}
     target = Path(__file__).with_name(version)
     with tempfile.TemporaryDirectory(prefix="rx-golden-") as folder, ScriptedServer() as server:
         home, workspace = Path(folder, "home"), Path(folder, "work")

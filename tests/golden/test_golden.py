@@ -1,13 +1,16 @@
 """What each released version stored must open, replay and resume in every later one."""
 
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import rx as api
 from tests.extending.conftest import host
-from tests.support.server import call, done
+from tests.support.server import call, done, reply
+from tests.support.serving import Served
 
 __all__ = ["host"]
 
@@ -99,3 +102,24 @@ def test_memory_is_still_searched_and_added_to(rx, host, monkeypatch, caplog, ve
         (rx.workspace / "new.txt").write_text("Bread needs flour.")
         assert memory.index(rx.workspace, collection="docs").added == 1
         assert (best("loaf"), best("spacecraft")) == ("new.txt:1", "space.pdf:page 2")
+
+
+@pytest.mark.parametrize("version", ["v1-surfaces"])
+def test_a_chat_a_queue_and_relayed_calls_still_count(rx, server, version):
+    shutil.copytree(Path(__file__).with_name(version), rx.home)
+    rows = {row["flow"]: row for row in rx.json("stats", "--by", "flow")}
+    assert rows["pass-through"]["input_tokens"] == 123
+
+    (chat,) = rx.json("chat", "--list")
+    server.script(call("route", action="answer"), reply("A heron."), done("Its turn came."))
+    here = "-C", rx.workspace, "--base-url", server.url
+    rx("chat", "--resume", chat["id"], *here, input="which bird?", expect=0)
+    assert all(words in str(server.requests[-1]) for words in ("is a heron", "Noted."))
+
+    with closing(sqlite3.connect(rx.home / "serve.db")) as db, db:  # its folder is gone
+        moved = "UPDATE tickets SET folder = ?2, pending = replace(pending, ?1, ?2)"
+        db.execute(moved, (chat["workspace"], str(rx.workspace)))
+    with Served(rx) as served:
+        (queued,) = served.get("/v1/goals")["data"]
+        assert served.at_rest(queued["id"])["result"] == "Its turn came."
+    assert rx.data("run.configured", queued["id"])[0]["max_steps"] == 3
