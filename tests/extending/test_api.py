@@ -153,18 +153,19 @@ def test_a_function_that_misbehaves_costs_only_its_call(server, monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", secret := "tok-0123456789abcdef")
     release = threading.Event()
 
-    @api.tool(timeout_s=2)
+    @api.tool(timeout_s=0.2)
+    def hang() -> None:
+        release.wait()
+
+    @api.tool
     def wild(how: str) -> str:
-        if how == "hang":
-            release.wait()
         if how in ("exit", "raise"):
             raise SystemExit(3) if how == "exit" else KeyError(secret)
         return f"{secret} \udc80 {'x' * 10**8} {secret}"
 
-    server.script(
-        calls(*(call("wild", how=how) for how in ("raise", "exit", "hang", "big"))), done()
-    )
-    raised, exited, hung, big = outputs(api.run("go", tools=[wild]))
+    wild_calls = (call("wild", how=how) for how in ("raise", "exit", "big"))
+    server.script(calls(call("hang"), *wild_calls), done())
+    hung, raised, exited, big = outputs(api.run("go", tools=[hang, wild]))
     release.set()
     assert raised == ("error", "wild raised KeyError: '[secret:SHOP_TOKEN]'")
     assert (exited, hung[0]) == (("error", "wild raised SystemExit: 3"), "timeout")

@@ -1,5 +1,6 @@
 """The system's Chromium, through Playwright."""
 
+import os
 import shutil
 from contextlib import contextmanager
 
@@ -11,7 +12,10 @@ def chromium():
     path = shutil.which("chromium")
     assert path, "Install Chromium, as in: apt-get install chromium"
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=["--no-proxy-server"])
+        env = os.environ | {"TMPDIR": "/tmp"}  # under a long one, its socket's path does not fit
+        browser = playwright.chromium.launch(
+            executable_path=path, args=["--no-proxy-server"], env=env
+        )
         try:
             yield browser
         finally:
