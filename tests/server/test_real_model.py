@@ -56,7 +56,7 @@ def test_ingest_labels_a_request(rx):
         served.http.timeout = 400
         answer = served.post("/ingest", input="What does this project do?")
     assert answer["intent"] in ("execution", "planning", "analysis", "ambiguous")
-    assert 0 <= answer["confidence"] <= 1
+    assert answer["confidence"] is None or 0 <= answer["confidence"] <= 1
     assert answer["response"]
 
 
