@@ -5,18 +5,21 @@ import shutil
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
-from typing import TypeVar
 
 from benchmarks.bench import model
 from benchmarks.bench.figures import Figure, WorkNotDone, require
-from benchmarks.bench.trial import Settings, new_scratch, require_commands_ran, rx_subject
+from benchmarks.bench.trial import (
+    Settings,
+    new_scratch,
+    require_commands_ran,
+    rx_subject,
+    wait_until,
+)
 from benchmarks.scratch import Scratch
 from tests.support.server import ScriptedServer
 from tests.support.turns import Json, Reply
-
-T = TypeVar("T")
 
 _WITHIN_S = 240
 
@@ -65,7 +68,7 @@ def _run_pool(stack: ExitStack, rx: str, workers: int, goals: int, steps: int) -
         require(not any(codes), f"A goal failed: {runners.last_words()}")
         return None not in codes
 
-    _await(all_ended, "The goals did not all finish", runners)
+    wait_until(all_ended, "The goals did not all finish", runners, _WITHIN_S)
     elapsed_s = time.monotonic() - launched_at
     require(not server.rejections, f"The server rejected a request: {server.rejections[:1]}")
     spread = [0] * workers
@@ -99,7 +102,7 @@ def _start_broker(stack: ExitStack) -> str:
             return str(json.loads(next(scratch.workspace.glob("*.ports")).read_text())["nats"][0])
         return ""
 
-    return _await(address, "nats-server did not start", scratch)
+    return wait_until(address, "nats-server did not start", scratch, _WITHIN_S)
 
 
 def _start_worker(stack: ExitStack, rx: str, pool: str, name: str, goals: int) -> Scratch:
@@ -112,7 +115,7 @@ def _start_worker(stack: ExitStack, rx: str, pool: str, name: str, goals: int) -
         require(process.poll() is None, f"A worker ended: {host.last_words()}")
         return "is serving" in host.output.read_text()
 
-    _await(is_serving, "A worker did not start", host)
+    wait_until(is_serving, "A worker did not start", host, _WITHIN_S)
     return host
 
 
@@ -120,12 +123,3 @@ def _start(stack: ExitStack, scratch: Scratch, *command: str) -> subprocess.Pope
     process = stack.enter_context(scratch.start(command))
     stack.callback(process.kill)
     return process
-
-
-def _await(condition: Callable[[], T], fault: str, scratch: Scratch) -> T:
-    deadline = time.monotonic() + _WITHIN_S
-    while not (value := condition()):
-        if time.monotonic() > deadline:
-            raise WorkNotDone(f"{fault} within {_WITHIN_S} s: {scratch.last_words()}")
-        time.sleep(0.05)
-    return value

@@ -1,7 +1,6 @@
 """`rx serve` in a scratch, for the sections that measure it."""
 
 import re
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from typing import NamedTuple
 import httpx
 
 from benchmarks.bench.figures import require
+from benchmarks.bench.trial import wait_until
 from benchmarks.scratch import Scratch
 
 _STARTS_WITHIN_S = 60
@@ -23,14 +23,14 @@ class Server(NamedTuple):
 
 @contextmanager
 def serving(rx: str, scratch: Scratch, *options: str) -> Iterator[Server]:
-    deadline = time.monotonic() + _STARTS_WITHIN_S
     with scratch.start([rx, "serve", "--port", "0", *options]) as process:
+
+        def links() -> list[tuple[str, str]]:
+            require(process.poll() is None, f"The server did not start: {scratch.last_words()}")
+            return re.findall(r"(http\S+)/\?token=(\S+)\n", scratch.output.read_text())
+
         try:
-            while not (link := re.search(r"(http\S+)/\?token=(\S+)\n", scratch.output.read_text())):
-                is_starting = process.poll() is None and time.monotonic() < deadline
-                require(is_starting, f"The server did not start: {scratch.last_words()}")
-                time.sleep(0.05)
-            url, token = link.groups()
+            url, token = wait_until(links, "The server did not start", scratch, _STARTS_WITHIN_S)[0]
             headers = {"Authorization": f"Bearer {token}"}
             with httpx.Client(base_url=url, headers=headers, timeout=300, trust_env=False) as http:
                 yield Server(url, token, http, process.pid)

@@ -17,7 +17,7 @@ import psutil
 from websockets.asyncio.client import connect
 
 from benchmarks.bench import model
-from benchmarks.bench.figures import Figure, compared, interleaved, require
+from benchmarks.bench.figures import Figure, compared, interleaved, median_ms, require
 from benchmarks.bench.serving import Server, serving
 from benchmarks.bench.trial import Settings, new_scratch, require_commands_ran
 from benchmarks.scratch import Scratch
@@ -59,7 +59,7 @@ def measure(settings: Settings) -> Iterator[Figure]:
         f"the server held at most {max(each.memory_mb for each in every):.0f} MB",
     )
     delays = {name: [s for each in rounds[name] for s in each.delays_s] for name in rounds}
-    medians = {name: 1000 * statistics.median(seconds) for name, seconds in delays.items()}
+    medians = {name: median_ms(seconds) for name, seconds in delays.items()}
     slow = (f"{1000 * statistics.quantiles(seconds, n=100)[-1]:.0f}" for seconds in delays.values())
     note = f"99th percentiles {', '.join(slow)}; the model takes {_THINKS_S} s a step"
     yield compared("from an event to its client", "ms", medians, at_most=1.2, note=note)

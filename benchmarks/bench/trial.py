@@ -10,13 +10,15 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import orjson
 
 from benchmarks.bench import model
-from benchmarks.bench.figures import require
+from benchmarks.bench.figures import WorkNotDone, require
 from benchmarks.scratch import Scratch
+
+T = TypeVar("T")
 
 # Readies a scratch for the server at a URL, and gives the command for a goal of so many steps.
 Subject = Callable[[Scratch, str, int], Sequence[str]]
@@ -75,6 +77,15 @@ def run_to_end(
     fault = f"{' '.join(command)} exited with {process.returncode}: {scratch.last_words()}"
     require(process.returncode == expect, fault)
     return started, ended
+
+
+def wait_until(condition: Callable[[], T], fault: str, scratch: Scratch, within_s: float) -> T:
+    deadline = time.monotonic() + within_s
+    while not (value := condition()):
+        if time.monotonic() > deadline:
+            raise WorkNotDone(f"{fault} within {within_s} s: {scratch.last_words()}")
+        time.sleep(0.05)
+    return value
 
 
 def wall_s(scratch: Scratch, command: Sequence[str], *, prints: str = "") -> float:

@@ -5,11 +5,12 @@ import re
 import sys
 from collections.abc import Mapping
 
-from fastapi import FastAPI, Request, WebSocket
+from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError, WebSocketRequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
+from starlette.requests import HTTPConnection
 
 from rx.app.inputs import input_masker
 from rx.app.serving.refusals import Conflict, Forbidden, NotFound, Overloaded
@@ -91,7 +92,7 @@ def _name(place: tuple[str | int, ...]) -> str:
 
 
 def handle_errors(app: FastAPI) -> None:
-    async def answer(request: Request, error: Exception) -> JSONResponse:
+    async def answer(request: HTTPConnection, error: Exception) -> JSONResponse:
         response = ApiError.of(error).response()
         if response.status_code == 405 and (route := request.scope.get("route")):
             # Starlette names only the first route's methods.
@@ -99,9 +100,6 @@ def handle_errors(app: FastAPI) -> None:
             response.headers["Allow"] = ", ".join(sorted(methods)).upper()
         return response
 
-    async def deny(socket: WebSocket, error: Exception) -> None:
-        await socket.send_denial_response(ApiError.of(error).response())
-
-    app.add_exception_handler(WebSocketRequestValidationError, deny)
-    for kind in (ApiError, RxError, HTTPException, RequestValidationError, Exception):
+    invalid = RequestValidationError, WebSocketRequestValidationError
+    for kind in (ApiError, RxError, HTTPException, *invalid, Exception):
         app.add_exception_handler(kind, answer)

@@ -60,10 +60,11 @@ class Host:
 
     def _repeated(self, talk: Talk, key: str | None) -> Turn | None:
         """A client that has timed out sends its request again, and wants no second goal."""
-        if not ((turn := self._turns.repeated(talk, key)) and (goal := self._goal_of(turn))):
+        turn = self._turns.repeated(talk, key)
+        if key:
+            return turn if turn and self._goal_of(turn) else None
+        if not (turn and turn.reply is None and (goal := self._goal_of(turn))):
             return None
-        if key or turn.reply is not None:
-            return turn if key else None
         rested_s = (datetime.now(UTC) - datetime.fromisoformat(goal.updated_at)).total_seconds()
         is_fresh = rested_s < _RETRY_S and goal.state != "interrupted"
         return turn if goal.state in UNDER_WAY or is_fresh else None

@@ -94,7 +94,8 @@ class Folders:
     def options_for(self, order: Order) -> Options:
         """The user's flags, with what the client has chosen within them."""
         folder, workspace = self.place(order.workspace)
-        grant, rights = self._grant(folder, workspace, order.profile), self._at(folder, workspace)
+        rights = self.rights[folder].within(workspace)
+        grant = self._grant(folder, rights, order.profile)
         flags = rights.for_new_goal(
             check=order.check,
             max_steps=order.max_steps,
@@ -125,10 +126,11 @@ class Folders:
         workspace = recorded.options["workspace"]
         is_a_copy = not within(workspace, folder)  # as a fork is, without --isolate
         with suppress(UsageError):
-            grant = self._grant(folder, folder if is_a_copy else workspace, profile)
+            rights = self.rights[folder].within(folder if is_a_copy else workspace)
+            grant = self._grant(folder, rights, profile)
         wider = grant.exceeded_by(recorded, limits=False)
         refuse_wider(goal, (name for name in wider if not (is_a_copy and name == "isolate")))
-        if within(workspace, folder) and not self.holding(os.path.realpath(workspace)):
+        if not is_a_copy and not self.holding(os.path.realpath(workspace)):
             raise Forbidden(f"{workspace} now leads out of the served folders. Put it back.")
         return grant
 
@@ -146,12 +148,9 @@ class Folders:
             profiles=[name for name in names if not grant.loosened_by(rights.grant(name))],
         )
 
-    def _at(self, folder: str, workspace: str) -> Rights:
-        return self.rights[folder].within(workspace)
-
-    def _grant(self, folder: str, workspace: str, profile: str | None) -> Grant:
-        rights, usual = self._at(folder, workspace), self.rights[folder].grant()
-        if profile is None and workspace == folder:
+    def _grant(self, folder: str, rights: Rights, profile: str | None) -> Grant:
+        usual, workspace = self.rights[folder].grant(), str(rights.workspace)
+        if profile is None and rights is self.rights[folder]:
             return usual
         if profile is not None:
             _require_among("profile", profile, profile_names(rights.config().tables("profiles")))

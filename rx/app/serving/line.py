@@ -30,7 +30,10 @@ class Line:
         """False if it was not queued."""
         if not (self._tickets and goal in self.queued()):
             return False
-        self._tickets.withdraw(goal, is_logged=bool(self._home.get(goal)))
+        if self._home.get(goal):
+            self._tickets.clear(goal)
+        else:
+            self._tickets.withdraw(goal)
         return True
 
     def wait_out(self, goal: str, deadline: float) -> bool:

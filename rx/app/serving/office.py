@@ -134,9 +134,9 @@ class Office(Window):
         with self._at_hand(prefix) as found:
             if not found.logged:
                 if found.state == QUEUED:
-                    self.tickets.withdraw(found.id, is_logged=False)
+                    self.tickets.withdraw(found.id)
                 return self.report(found.id)
-            self.tickets.withdraw(found.id, is_logged=True)
+            self.tickets.clear(found.id)
         return self.report(found.id, launching.launch_stop(found.id))
 
     def resume(self, prefix: str, message: str | None, max_steps: int | None = None) -> Details:

@@ -97,12 +97,9 @@ class Tickets:
         sql = "UPDATE tickets SET pending = NULL, held = NULL, notice = ?, at = ? WHERE goal = ?"
         self._run(sql, notice, now(), goal)
 
-    def withdraw(self, goal: str, *, is_logged: bool) -> None:
-        """A goal that is in no log keeps its order, for a resume."""
-        if is_logged:
-            self.clear(goal)
-        else:
-            self.hold(goal, "interrupted", "Stopped before it had started.")
+    def withdraw(self, goal: str) -> None:
+        """For a goal that is in no log. It keeps its order, for a resume."""
+        self.hold(goal, "interrupted", "Stopped before it had started.")
 
     def remove(self, goal: str) -> None:
         self._run("DELETE FROM tickets WHERE goal = ?", goal)

@@ -96,10 +96,7 @@ async def _frames(context: Context, goal: str, after: int, follow: bool) -> Asyn
 async def send_events(
     socket: WebSocket, serving: Serving, id: str, after: After = 0, follow: Follow = False
 ) -> None:
-    try:
-        goal = (await run_in_threadpool(serving.office.find, id)).id
-    except RxError as error:
-        return await socket.send_denial_response(ApiError.of(error).response())
+    goal = (await run_in_threadpool(serving.office.find, id)).id
     await socket.accept()
     sending = asyncio.create_task(_send(socket, serving, goal, after, follow))
     try:
