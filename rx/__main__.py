@@ -4,7 +4,7 @@ import sys
 
 def main() -> None:
     # Imports make many objects and no garbage. Looking for it then, and at the exit, takes long.
-    gc.set_threshold(20_000)
+    gc.set_threshold(50_000)
     # Importing click costs more than Python's own start, so what can do without it goes first.
     try:
         match sys.argv[1:]:
@@ -12,6 +12,10 @@ def main() -> None:
                 from rx import __version__
 
                 print(f"rx {__version__}")
+            case [] | ["-h" | "--help"]:
+                from rx.cli.overview import print_overview
+
+                sys.exit(print_overview())
             case ["_worker", spool]:
                 from pathlib import Path
 

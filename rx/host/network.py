@@ -3,57 +3,73 @@
 import os
 import socket
 import ssl
-import sys
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+import httpcore
 
 from rx.core.errors import UsageError
 from rx.host.proxies import proxy_for
 
-# httpx imports its own command line, and rich with it, wherever rich is installed: 55 ms.
-sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
-
-import httpx  # noqa: E402
-
-__all__ = ["BUNDLE_VARIABLES", "httpx", "open_transport", "trusting_context"]
+if TYPE_CHECKING:
+    import httpx
 
 BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _IDLE_S = 60
 # A local model may be silent for any length of time, so only TCP can tell that its host has gone.
 _KEEPALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 4}
+_SOCKET_OPTIONS = [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)] + [
+    (socket.IPPROTO_TCP, getattr(socket, name), value)
+    for name, value in _KEEPALIVE.items()
+    if hasattr(socket, name)
+]
 
 
-def open_transport(origin: str) -> httpx.HTTPTransport:
-    """`origin` is scheme://host[:port]."""
-    proxy = proxy_for(origin)
-    options = [(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)]
-    options += [
-        (socket.IPPROTO_TCP, getattr(socket, name), value)
-        for name, value in _KEEPALIVE.items()
-        if hasattr(socket, name)
-    ]
+def open_pool(origin: str) -> httpcore.ConnectionPool:
+    """For models, whose path can't afford to import httpx. `origin` is scheme://host[:port]."""
+    through = None
+    if proxy := _proxy(origin):
+        url = str(proxy.url)
+        through = httpcore.Proxy(url, proxy.raw_auth, ssl_context=proxy.ssl_context)
+    return httpcore.ConnectionPool(
+        ssl_context=trusting_context() if origin.startswith("https:") else None,
+        proxy=through,
+        keepalive_expiry=_IDLE_S,
+        socket_options=_SOCKET_OPTIONS,
+    )
+
+
+def open_transport(origin: str) -> "httpx.HTTPTransport":
+    from rx.host.lean_httpx import httpx
+
     # Loading the authorities is slow, and httpx does it even for plain HTTP unless given a context.
     secure = origin.startswith("https:")
-    context = trusting_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return httpx.HTTPTransport(
+        verify=trusting_context() if secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+        proxy=_proxy(origin),
+        limits=httpx.Limits(keepalive_expiry=_IDLE_S),
+        socket_options=_SOCKET_OPTIONS,
+    )
+
+
+def _proxy(origin: str) -> "httpx.Proxy | None":
+    if not (url := proxy_for(origin)):
+        return None
+    from rx.host.lean_httpx import httpx
+
     try:
-        return httpx.HTTPTransport(
-            verify=context,
-            proxy=_proxy(proxy) if proxy else None,
-            limits=httpx.Limits(keepalive_expiry=_IDLE_S),
-            socket_options=options,
-        )
-    except ImportError:
-        raise UsageError(
-            "A SOCKS proxy needs the socksio package. Install it, or set HTTPS_PROXY to an "
-            "HTTP proxy."
-        ) from None
+        proxy = httpx.Proxy(url, ssl_context=trusting_context() if url[:6] == "https:" else None)
     except (ValueError, httpx.InvalidURL):
         raise UsageError(
             "The proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not a valid URL. "
             "Write it like http://proxy.example:3128."
         ) from None
-
-
-def _proxy(url: str) -> httpx.Proxy:
-    return httpx.Proxy(url, ssl_context=trusting_context() if url.startswith("https:") else None)
+    if proxy.url.scheme.startswith("socks") and not find_spec("socksio"):
+        raise UsageError(
+            "A SOCKS proxy needs the socksio package. Install it, or set HTTPS_PROXY to an "
+            "HTTP proxy."
+        )
+    return proxy
 
 
 def trusting_context() -> ssl.SSLContext:

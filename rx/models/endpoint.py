@@ -10,14 +10,17 @@ import time
 from collections.abc import Iterator
 from typing import Any, Self
 
+import httpcore
+
 from rx import __version__
 from rx.core.errors import UsageError
 from rx.core.events import Json
 from rx.host.environment import provider_keys
-from rx.host.network import httpx, open_transport
+from rx.host.network import open_pool
 from rx.models.addresses import Address, is_usual
 from rx.models.cord import Cord
 from rx.models.failures import Failure, from_response
+from rx.models.http import FAULTS, Target, body_of, headers_of, target_of
 from rx.models.providers import COMPATIBLE, Provider, provider_named
 from rx.models.values import encode, parse
 from rx.models.watchdog import Watchdog
@@ -28,7 +31,7 @@ _MAX_ERROR_BYTES = 64 << 10
 _MAX_DOCUMENT_BYTES = 8 << 20
 _LINGER_S = 1.0
 _ALREADY_CLOSING_S = 0.25
-_HANG_UPS = (httpx.RemoteProtocolError, httpx.ReadError, httpx.WriteError)
+_HANG_UPS = (httpcore.RemoteProtocolError, httpcore.ReadError, httpcore.WriteError)
 
 
 def key_in(variable: str | None) -> str | None:
@@ -52,9 +55,9 @@ def require_key(provider: Provider, address: Address, variable: str | None) -> s
 class Stream:
     """The body of a response, as it arrives."""
 
-    def __init__(self, response: httpx.Response, watchdog: Watchdog) -> None:
+    def __init__(self, response: httpcore.Response, watchdog: Watchdog) -> None:
         self._response, self._watchdog = response, watchdog
-        self._chunks = response.iter_bytes()
+        self._chunks = body_of(response)
 
     def __iter__(self) -> Iterator[bytes]:
         size = 0
@@ -63,15 +66,13 @@ class Stream:
                 if (size := size + len(chunk)) > MAX_STREAM_BYTES:
                     raise Failure("too_large", f"the stream passed {MAX_STREAM_BYTES >> 20} MiB")
                 yield chunk
-        except httpx.HTTPError as error:
+        except FAULTS as error:
             raise _translate(error) from error
 
     def read_rest(self, limit: int, timeout_s: float) -> bytes:
         """What is left, or as much of it as comes in time: a server may never end its body."""
-        if self._response.is_closed:
-            return b""
         body = bytearray()
-        with self._watchdog.limit(timeout_s, self._hang_up), contextlib.suppress(httpx.HTTPError):
+        with self._watchdog.limit(timeout_s, self._hang_up), contextlib.suppress(*FAULTS):
             while len(body) < limit and (chunk := next(self._chunks, None)) is not None:
                 body += chunk
         return bytes(body[:limit])
@@ -103,15 +104,15 @@ class Endpoint:
         others = (os.environ.get(variable, "").strip() for variable in provider_keys())
         self.secrets = [key or "", basic, *address.secrets, *others]
         self._watchdog = Watchdog()
-        self._urls: dict[str, httpx.URL] = {}
-        self._transport: httpx.HTTPTransport | None = open_transport(address.origin)
+        self._targets: dict[str, Target] = {}
+        self._pool: httpcore.ConnectionPool | None = open_pool(address.origin)
         self._is_used = False
         self._cord: Cord | None = None
 
     def another(self, cord: Cord) -> "Endpoint":
         """A further connection to the same server, which `cord` can cut."""
         other = copy.copy(self)
-        other._watchdog, other._transport, other._is_used = Watchdog(), None, False
+        other._watchdog, other._pool, other._is_used = Watchdog(), None, False
         other._cord = cord
         return other
 
@@ -122,9 +123,9 @@ class Endpoint:
         self.close()
 
     def close(self) -> None:
-        transport, self._transport, self._is_used = self._transport, None, False
-        if transport:
-            transport.close()
+        pool, self._pool, self._is_used = self._pool, None, False
+        if pool:
+            pool.close()
 
     @contextlib.contextmanager
     def stream(self, url: str, body: bytes | None, silence_s: float | None) -> Iterator[Stream]:
@@ -132,7 +133,7 @@ class Endpoint:
         try:
             response = self._send(url, body, silence_s)
             stream = Stream(response, self._watchdog)
-            if response.is_success:
+            if is_success := 200 <= response.status < 300:
                 yield stream
             # A connection serves again only once its response has been read to the end.
             rest = stream.read_rest(_MAX_ERROR_BYTES, _LINGER_S)
@@ -142,8 +143,8 @@ class Endpoint:
             # signal may have struck in the middle of its bookkeeping.
             self.close()
             raise
-        if not response.is_success:
-            raise from_response(response.status_code, response.headers, rest)
+        if not is_success:
+            raise from_response(response.status, headers_of(response), rest)
 
     def fetch(self, url: str, body: Json | None = None, *, timeout_s: float) -> Any:
         """A small JSON document."""
@@ -157,25 +158,25 @@ class Endpoint:
                 raise Failure("timeout", "the server did not answer in time") from None
             raise from_response(200, {}, document[:_MAX_ERROR_BYTES]) from None
 
-    def _send(self, url: str, body: bytes | None, silence_s: float | None) -> httpx.Response:
+    def _send(self, url: str, body: bytes | None, silence_s: float | None) -> httpcore.Response:
         connect_s = min(silence_s or CONNECT_TIMEOUT_S, CONNECT_TIMEOUT_S)
         timeouts = {"connect": connect_s, "read": silence_s, "write": silence_s}
-        self._transport = self._transport or open_transport(self.address.origin)
+        self._pool = self._pool or open_pool(self.address.origin)
+        if url not in self._targets:
+            self._targets[url] = target_of(url)
+        target = self._targets[url]
+        length = [] if body is None else [("Content-Length", str(len(body)))]
+        request = httpcore.Request(
+            "GET" if body is None else "POST",
+            target.url,
+            headers=[("Host", target.host_header), *self._headers.items(), *length],
+            content=body,
+            extensions={"timeout": timeouts} | ({"trace": self._cord.trace} if self._cord else {}),
+        )
         began = time.monotonic()
         try:
-            if url not in self._urls:
-                self._urls[url] = httpx.URL(url)
-            request = httpx.Request(
-                "GET" if body is None else "POST",
-                self._urls[url],
-                headers=self._headers,
-                content=body,
-                extensions={"timeout": timeouts},
-            )
-            if self._cord:
-                request.extensions["trace"] = self._cord.trace
-            response = self._transport.handle_request(request)
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
+            response = self._pool.handle_request(request)
+        except FAULTS as error:
             # llama-server may close a kept connection just as the next request is put on it.
             is_at_once = time.monotonic() - began < _ALREADY_CLOSING_S
             if self._is_used and is_at_once and isinstance(error, _HANG_UPS):
@@ -194,12 +195,12 @@ def _translate(error: Exception) -> Failure:
     if isinstance(origin, ssl.SSLCertVerificationError):
         return Failure("certificate", f"its certificate is not trusted: {origin.verify_message}")
     match error:
-        case httpx.ProxyError():
+        case httpcore.ProxyError():
             # A proxy answers 5xx for a server that it cannot reach.
             kind = "connection" if reason.startswith("5") else "proxy"
             return Failure(kind, f"the proxy answered {reason}")
-        case httpx.ConnectError() | httpx.ConnectTimeout() | httpx.InvalidURL():
+        case httpcore.ConnectError() | httpcore.ConnectTimeout():
             return Failure("connection", reason)
-        case httpx.TimeoutException():
+        case httpcore.TimeoutException():
             return Failure("timeout", "the server did not answer in time")
     return Failure("stream", f"the connection broke: {reason}")

@@ -93,11 +93,11 @@ def test_the_version_needs_no_library(rx):
     assert not re.search("click|httpx|orjson|pydantic", imports)
 
 
-def test_an_ordinary_goal_never_imports_pydantic(rx, server):
+def test_an_ordinary_goal_imports_no_heavy_library(rx, server):
     server.script(call("exec", command="true"), done())
     imports = rx("do nothing", env={"PYTHONPROFILEIMPORTTIME": 1}).stderr
-    assert "httpx" in imports
-    assert "pydantic" not in imports
+    assert "httpcore" in imports
+    assert not re.search("pydantic|httpx", imports)
 
 
 @pytest.mark.parametrize(

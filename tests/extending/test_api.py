@@ -295,7 +295,7 @@ def test_importing_rx_imports_nothing_and_a_decorator_no_library(rx):
         import rx
         print(set(sys.modules) - before)
         rx.tool(len)
-        print({"pydantic", "httpx", "click", "sqlite3"} & set(sys.modules))
+        print({"pydantic", "httpcore", "click", "sqlite3"} & set(sys.modules))
         print(all(getattr(rx, name) for name in rx.__all__))
         """
     assert program(rx, source).communicate() == ("{'rx'}\nset()\nTrue\n", "")

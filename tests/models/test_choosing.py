@@ -310,7 +310,7 @@ def test_a_resume_learns_what_a_dead_server_could_not_tell(start: Start) -> None
 
 def test_launch_imports_nothing_heavy() -> None:
     code = (
-        "import sys, rx.models.choice; assert 'httpx' not in sys.modules;"
+        "import sys, rx.models.choice; assert 'httpcore' not in sys.modules;"
         "import rx.models.connect; print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()

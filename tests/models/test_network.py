@@ -1,18 +1,23 @@
 """Proxies and certificate authorities."""
 
+import base64
+import gzip
+import random
 import ssl
 import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
+import httpx
 import pytest
 
 from rx.core.errors import UsageError
-from rx.host.network import open_transport
+from rx.host.network import open_pool, open_transport
 from rx.host.proxies import proxy_for
 from rx.models.choice import ModelChoice
+from rx.models.http import target_of
 from tests.models.support import chatting, choice_for
-from tests.support.server import ScriptedServer, reply
+from tests.support.server import ScriptedServer, http_error, reply
 
 Start = Callable[..., ScriptedServer]
 BUNDLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
@@ -58,12 +63,45 @@ def test_no_proxy_takes_names_and_ranges(
     ("variable", "value", "hint"),
     [("HTTPS_PROXY", "ftp://proxy.invalid", "HTTPS_PROXY"), ("CURL_CA_BUNDLE", "/none", "/none")],
 )
-def test_a_broken_setting_is_named(
-    monkeypatch: pytest.MonkeyPatch, variable: str, value: str, hint: str
-) -> None:
+@pytest.mark.parametrize("opener", [open_pool, open_transport])
+def test_a_broken_setting_is_named(monkeypatch, opener, variable, value, hint):
     monkeypatch.setenv(variable, value)
     with pytest.raises(UsageError, match=hint):
-        open_transport("https://models.invalid")
+        opener("https://models.invalid")
+
+
+def test_a_proxy_gets_its_login(start, monkeypatch):
+    proxy = start()
+    monkeypatch.setenv("HTTP_PROXY", proxy.root.replace("//", "//me:p%40ss@"))
+    proxy.script(reply("Far."))
+    with chatting(ModelChoice("m", "http://bücher.invalid:80/v1")) as chat:
+        assert chat.replied().text == "Far."
+    headers = proxy.visits[-1].headers
+    assert headers["proxy-authorization"] == f"Basic {base64.b64encode(b'me:p@ss').decode()}"
+    assert headers["host"] == "xn--bcher-kva.invalid"
+
+
+def test_an_address_is_sent_as_httpx_would_send_it():
+    chance = random.Random(5)
+    hosts = ["localhost", "127.0.0.1", "api.example.com", "API.example.com", "[::1]", "bü.example"]
+    pieces = ["/v1", "/..", "/.", "/a.b", "/m:x", "/%2F", "/%", "/é", "/", "?a=b", "&c=%41", "#f"]
+    for _ in range(3000):
+        origin = f"http{chance.choice(['', 's'])}://{chance.choice(hosts)}"
+        port = chance.choice(["", ":80", ":443", ":8080", ":080"])
+        url = f"{origin}{port}/v1{''.join(chance.choices(pieces, k=chance.randrange(4)))}"
+        (sent, host), wanted = target_of(url), httpx.URL(url)
+        assert (sent.host, sent.port, host) == (wanted.raw_host, wanted.port, wanted.netloc), url
+        assert (sent.scheme, sent.target) == (wanted.raw_scheme, wanted.raw_path), url
+
+
+def test_an_answer_that_was_compressed_unasked_is_read(start):
+    server = start()
+    whole = b'{"choices": [{"message": {"content": "Hi."}, "finish_reason": "stop"}]}'
+    packed = {"Content-Encoding": "gzip"}
+    server.script(http_error(200, gzip.compress(whole), packed), http_error(200, whole, packed))
+    with chatting(choice_for(server)) as chat:
+        assert chat.replied().text == "Hi."
+        assert chat.failed().kind == "stream"
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,8 @@ import orjson
 
 from rx.core.errors import RxError, UsageError
 from rx.core.events import Json
-from rx.host.network import httpx, open_transport
+from rx.host.lean_httpx import httpx
+from rx.host.network import open_transport
 from rx.insight.exports.otlp import as_protobuf
 
 _PATH = "/v1/traces"

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from rx import __version__
 from rx.core.errors import UsageError
-from rx.host.network import httpx, open_transport
+from rx.host.lean_httpx import httpx
+from rx.host.network import open_transport
 from rx.host.proxies import is_loopback, proxy_for
 from rx.tools.result import ToolError
 from rx.tools.web import addresses
