@@ -17,6 +17,8 @@ from rx.stores.sqlite import SqliteStore
 
 GOAL_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,99}")
 STATES = ("running", "crashed", "waiting", "interrupted", "limit", "model_error", "done", "failed")
+QUEUED = "queued"  # no state of a log: the goal waits for its turn in a server's queue
+QUEUE_FILE = "serve.db"
 _ID_ALPHABET = "abcdefghjkmnpqrstuvwxyz23456789"  # no two that look alike
 _ID_LENGTH = 7
 

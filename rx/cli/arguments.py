@@ -38,15 +38,21 @@ def goal_choice(function: F) -> F:
     return last_option(folder(function))
 
 
-def find_goal(home: Home, goal: str | None, last: bool, workspace: str | None) -> GoalSummary:
+def find_logged(home: Home, goal: str | None, last: bool, workspace: str | None) -> GoalSummary:
+    """For a command that has already looked in the server's queue."""
     if goal is not None and last:
         raise UsageError(f"Give either an ID or --last, not both {goal!r} and --last.")
+    return home.find(goal, lambda: resolve_folder(workspace))
+
+
+def find_goal(home: Home, goal: str | None, last: bool, workspace: str | None) -> GoalSummary:
     try:
-        return home.find(goal, lambda: resolve_folder(workspace))
+        return find_logged(home, goal, last, workspace)
     except UsageError:
         from rx.app.serving.line import Line
+        from rx.cli.output.screen import say
 
-        if queued := Line(home).unstarted(goal):
+        if queued := Line(home, say).unstarted(goal):
             raise UsageError(
                 f"Goal {queued} is in the queue of `rx serve`, and has no log yet. "
                 "`rx wait` waits for it, and `rx stop` takes it out."

@@ -8,10 +8,18 @@ from itertools import islice
 import click
 
 from rx.app.following import follow, wait_for_writer
-from rx.app.home import STATES, Home
+from rx.app.home import QUEUE_FILE, QUEUED, STATES, Home
 from rx.app.options import resolve_folder
 from rx.app.record import GoalRecord
-from rx.cli.arguments import as_count, as_seconds, find_goal, goal_choice, id_argument, json_option
+from rx.cli.arguments import (
+    as_count,
+    as_seconds,
+    find_goal,
+    find_logged,
+    goal_choice,
+    id_argument,
+    json_option,
+)
 from rx.cli.output import formats
 from rx.cli.output.screen import Style, complain, out, say
 from rx.cli.output.transcript import Transcript
@@ -25,7 +33,9 @@ _STYLES: dict[str, Style] = {"running": "cyan", "done": "green", "failed": "red"
 
 @click.command()
 @click.argument("text", default="")
-@click.option("--state", "states", multiple=True, type=click.Choice(STATES), help="Only these.")
+@click.option(
+    "--state", "states", multiple=True, type=click.Choice([QUEUED, *STATES]), help="Only these."
+)
 @click.option("-C", "--workspace", metavar="DIR", help="Only the goals of this folder.")
 @click.option("-n", "--limit", metavar="N", callback=as_count, help="The most to list.")
 @click.option("-a", "--all", "everything", is_flag=True, help="No limit, as with --json.")
@@ -42,7 +52,12 @@ def ls(
     out.on_gone = sys.exit
     folder = str(resolve_folder(workspace)) if workspace else None
     with Home() as home:
-        goals = home.list(states, folder, text)
+        if (home.folder / QUEUE_FILE).exists():
+            from rx.app.serving.line import Line
+
+            goals = Line(home, say).goals(states, folder, text)
+        else:
+            goals = home.list(states, folder, text)
         rows = islice(goals, limit or (None if everything or as_json else _ROWS))
         if as_json:
             for goal, state in rows:
@@ -116,8 +131,9 @@ def wait(
 
     view = view_for(as_json, quiet)
     with Home() as home:
-        line, deadline = Line(home), time.monotonic() + (math.inf if timeout is None else timeout)
-        named = line.unstarted(goal) or find_goal(home, goal, last, workspace).id
+        line = Line(home, say)
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        named = line.unstarted(goal) or find_logged(home, goal, last, workspace).id
         if not line.wait_out(named, deadline):
             complain(f"Goal {named} is still in the queue of `rx serve`.")
             return _STILL_WAITING

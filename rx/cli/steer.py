@@ -10,8 +10,8 @@ from rx.app.serving.line import Line
 from rx.app.steering import post_message
 from rx.app.stopping import stop_goal
 from rx.cli.approve import answer
-from rx.cli.arguments import find_goal, goal_choice, id_and_text
-from rx.cli.output import formats
+from rx.cli.arguments import find_goal, find_logged, goal_choice, id_and_text
+from rx.cli.output import formats, screen
 from rx.cli.output.screen import out
 from rx.cli.output.views import View
 from rx.core.errors import UsageError
@@ -48,8 +48,8 @@ def say(words: tuple[str, ...], last: bool, workspace: str | None) -> int:
 def stop(goal: str | None, last: bool, workspace: str | None) -> None:
     """Stop a goal and cancel its command, also one that a crash left running."""
     with Home() as home:
-        line = Line(home)
-        named = line.unstarted(goal) or find_goal(home, goal, last, workspace).id
+        line = Line(home, screen.say)
+        named = line.unstarted(goal) or find_logged(home, goal, last, workspace).id
         if was_queued := line.withdraw(named):
             out.line(f"Took goal {named} out of the server's queue.")
         if not (found := home.get(named)):

@@ -6,6 +6,8 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import pytest
+
 from tests.support.command import until
 from tests.support.server import call, done
 from tests.support.serving import Served
@@ -96,6 +98,20 @@ def test_a_newer_queue_is_refused_and_left_alone(rx):
     assert (rx.home / "serve.db").read_bytes() == before
 
 
+@pytest.mark.parametrize("fault", ["newer rx", "Move it aside"])
+def test_the_shell_goes_on_without_a_queue_that_it_cannot_read(rx, server, fault):
+    server.script(done())
+    rx("run", "Finish", "--id", "g", expect=0)
+    with closing(sqlite3.connect(rx.home / "serve.db")) as db:
+        db.execute("PRAGMA user_version = 2")
+    if fault != "newer rx":
+        (rx.home / "serve.db").write_text("Not a database. " * 100)
+    for *command, code in ("ls", 0), ("wait", "g", 0), ("stop", "g", 0), ("show", "other", 2):
+        assert rx(*command, expect=code).stderr.count(fault) == 1
+    chat = rx("chat", input="/stop g\n", expect=0)
+    assert "had already stopped" in chat.stdout
+
+
 def test_the_shell_stops_and_waits_for_queued_goals(rx, server, workspace):
     server.respond = hold_then_finish
     server.script(done())
@@ -103,6 +119,11 @@ def test_the_shell_stops_and_waits_for_queued_goals(rx, server, workspace):
         served.at_rest(old := served.start("old goal")["id"])
         _, new, last = (served.start(f"{name} goal")["id"] for name in ("a", "new", "last"))
         assert served.post(f"/v1/goals/{old}/resume", message="More")["state"] == "queued"
+        assert [(goal["id"], goal["state"]) for goal in rx.json("ls", "--state", "queued")] == [
+            (goal, "queued") for goal in (last, new, old)
+        ]
+        assert [goal["id"] for goal in rx.json("ls", "NEW", "-C", workspace)] == [new]
+        assert rx.json("ls", "-C", workspace.parent) == []
         assert "queue" in rx("show", new, expect=2).stderr
         assert "queue" in rx("wait", old, "--timeout", "0.1s", expect=5).stderr
         for goal in (old, new[:6]):

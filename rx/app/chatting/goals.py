@@ -103,7 +103,7 @@ class Goals:
 
     def stop(self, goal: str) -> str:
         with Home() as home:
-            was_queued = goal in Line(home).queued()
+            was_queued = goal in Line(home, self._say).queued()
             launching.launch_stop(goal)
             self._record(goal, "stop", "")
             state = home.state_of(found) if (found := home.get(goal)) else "removed"

@@ -4,9 +4,9 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from rx.app.home import QUEUE_FILE
 from rx.host import database
 
-FILE = "serve.db"
 _MIGRATIONS = [
     [
         "CREATE TABLE tickets (goal TEXT PRIMARY KEY, folder TEXT NOT NULL, key TEXT, "
@@ -23,7 +23,7 @@ _IF_DAMAGED = "Move it aside: only the queue is lost, and every goal's log stays
 
 class ServeDb:
     def __init__(self, home: Path) -> None:
-        self._path, self._mutex = home / FILE, threading.Lock()
+        self._path, self._mutex = home / QUEUE_FILE, threading.Lock()
         with database.explained(self._path, _IF_DAMAGED):
             self._db = database.connect(self._path, _MIGRATIONS)
 

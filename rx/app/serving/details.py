@@ -5,12 +5,13 @@ from typing import Any
 
 from pydantic import Field
 
+from rx.app.home import QUEUED
+from rx.app.serving.listing import summary_of
 from rx.app.serving.orders import Ticket
 from rx.app.serving.reports import Listed, Report, Waiting, Writer
 from rx.core.events import Json
 from rx.core.ports import GoalSummary
 
-QUEUED = "queued"
 UNDER_WAY = (QUEUED, "running")
 _GOAL = 20_000
 
@@ -37,13 +38,6 @@ class Details(Report):
 
 def row_of(goal: GoalSummary, state: str, writer: Writer) -> Row:
     return Row(**dict(writer.listed(goal, state)), workspace=goal.workspace)
-
-
-def summary_of(ticket: Ticket) -> GoalSummary:
-    """Of a goal that is in no log yet."""
-    assert ticket.pending
-    text, workspace = ticket.pending.text, ticket.pending.workspace or ticket.folder
-    return GoalSummary(ticket.goal, text, workspace, ticket.at, ticket.at, 0, ticket.held)
 
 
 def details_of(facts: Json, last_seq: int, notices: Sequence[str], writer: Writer) -> Details:

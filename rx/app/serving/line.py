@@ -1,23 +1,50 @@
-"""Servers' queues, as the user's own commands see them."""
+"""Servers' queues, as the user's own commands see them. One that can't be read counts as empty."""
 
 import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
-from rx.app.home import Home
-from rx.app.serving.database import FILE, ServeDb
+from rx.app.home import QUEUE_FILE, Home
+from rx.app.serving.database import ServeDb
+from rx.app.serving.listing import with_tickets
 from rx.app.serving.naming import goal_named
 from rx.app.serving.orders import Tickets
-from rx.core.ports import GoalFilter
+from rx.core.errors import StoreError
+from rx.core.ports import GoalFilter, GoalSummary
 
+T = TypeVar("T")
 _POLL_S = 0.1
 
 
 class Line:
-    def __init__(self, home: Home) -> None:
-        self._home = home
-        self._tickets = Tickets(ServeDb(home.folder)) if (home.folder / FILE).exists() else None
+    def __init__(self, home: Home, say: Callable[[str], None]) -> None:
+        self._home, self._say = home, say
+        self._tickets: Tickets | None = None
+        self._is_usable = (home.folder / QUEUE_FILE).exists()
+
+    def _ask(self, question: Callable[[Tickets], T], otherwise: T) -> T:
+        if not self._is_usable:
+            return otherwise
+        try:
+            self._tickets = self._tickets or Tickets(ServeDb(self._home.folder))
+            return question(self._tickets)
+        except StoreError as error:
+            self._is_usable = False
+            self._say(f"Going on without the queue of `rx serve`. {error}")
+            return otherwise
 
     def queued(self) -> list[str]:
-        return self._tickets.queued() if self._tickets else []
+        return self._ask(Tickets.queued, [])
+
+    def goals(
+        self, states: Sequence[str], workspace: str | None, text: str
+    ) -> Iterator[tuple[GoalSummary, str]]:
+        """As `Home.list`, with the queued goals."""
+        tickets = [ticket for ticket in self._ask(Tickets.pending, []) if ticket.is_queued]
+        goals = with_tickets(
+            self._home, tickets, lambda of: self._home.list(of, workspace, text), states, text
+        )
+        return (pair for pair in goals if workspace in (None, pair[0].workspace))
 
     def unstarted(self, prefix: str | None) -> str | None:
         """The queued goal that the prefix names, if it names none in the log."""
@@ -28,7 +55,7 @@ class Line:
 
     def withdraw(self, goal: str) -> bool:
         """False if it was not queued."""
-        if not (self._tickets and goal in self.queued()):
+        if not (goal in self.queued() and self._tickets):
             return False
         if self._home.get(goal):
             self._tickets.clear(goal)

@@ -11,9 +11,9 @@ from rx.app import launching
 from rx.app.answering import deliver, require_question, waiting_question
 from rx.app.attendant import Question
 from rx.app.clearances import answer_to
-from rx.app.home import Home, new_id
+from rx.app.home import QUEUED, Home, new_id
 from rx.app.record import GoalRecord
-from rx.app.serving.details import QUEUED, UNDER_WAY, Details
+from rx.app.serving.details import UNDER_WAY, Details
 from rx.app.serving.dispatcher import Dispatcher, Launch
 from rx.app.serving.folders import Folders
 from rx.app.serving.locks import NamedLocks

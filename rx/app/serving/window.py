@@ -2,23 +2,15 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice, takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
-from rx.app.home import Home
+from rx.app.home import QUEUED, Home
 from rx.app.record import GoalRecord
-from rx.app.serving.details import (
-    QUEUED,
-    UNDER_WAY,
-    Details,
-    Row,
-    details_of,
-    details_of_ticket,
-    row_of,
-    summary_of,
-)
+from rx.app.serving.details import UNDER_WAY, Details, Row, details_of, details_of_ticket, row_of
 from rx.app.serving.diffs import diff_of
 from rx.app.serving.folders import Folders
+from rx.app.serving.listing import with_tickets
 from rx.app.serving.naming import goal_named
 from rx.app.serving.orders import Ticket, Tickets
 from rx.app.serving.readings import Readings
@@ -55,20 +47,9 @@ class Window:
         """Those not yet launched, then the latest first; and whether there are more."""
         with Home() as home:
             pending = self.tickets.pending()
-            queued = {ticket.goal for ticket in pending if ticket.is_queued}
-            unlogged = {
-                ticket.goal: (summary_of(ticket), ticket.held or QUEUED)
-                for ticket in reversed(pending)
-                if ticket.pending and ticket.pending.text and not home.get(ticket.goal)
-                if text.casefold() in ticket.pending.text.casefold()
-            }
-            logged = (
-                (goal, QUEUED if goal.id in queued and state != "running" else state)
-                for goal, state in self._logged(home, [] if QUEUED in states else states, text)
-                if goal.id not in unlogged
+            wanted = with_tickets(
+                home, pending, lambda of: self._logged(home, of, text), states, text
             )
-            every = chain(unlogged.values(), logged)
-            wanted = (pair for pair in every if not states or pair[1] in states)
             rows = list(islice(wanted, offset, offset + most + 1))
         return [row_of(*pair, self.writer) for pair in rows[:most]], len(rows) > most
 

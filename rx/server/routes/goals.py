@@ -8,8 +8,8 @@ from fastapi import APIRouter, Header, Path, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field
 
-from rx.app.home import STATES
-from rx.app.serving.details import QUEUED, UNDER_WAY, Details, Row
+from rx.app.home import QUEUED, STATES
+from rx.app.serving.details import UNDER_WAY, Details, Row
 from rx.app.serving.orders import Order
 from rx.app.serving.reports import Diff
 from rx.server.context import Serving
