@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from rx.app.attendant import Attendant
 from rx.app.config.layers import for_resume, load_config
+from rx.app.half_copies import filling
 from rx.app.home import Home
 from rx.app.modelling import open_models
 from rx.app.options import HERE, Options, resolve_folder
@@ -61,6 +62,8 @@ def fork_goal(
     with ExitStack() as stack:
         claim_id(stack, home, goal)
         settings = _with_model(draft, whole, options, attendant)
+        if options.workspace and whole.settings.options["worker"] in HERE:
+            stack.enter_context(filling(home, goal, resolve_folder(options.workspace)))
         try:
             make_private_dir(home.goal_folder(goal))
             copied, placed = _copy_files(home, draft, whole, options.workspace, attendant)

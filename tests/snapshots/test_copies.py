@@ -2,8 +2,11 @@
 
 import os
 import shlex
+import sqlite3
 import subprocess
 import sys
+import time
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -76,6 +79,25 @@ def test_a_fork_refuses_a_used_folder_or_id_and_leaves_nothing(rx, run, tmp_path
     assert "in use" in rx("fork", "--id", "g", expect=2).stderr
     assert os.listdir(tmp_path / "used") == ["mine"]
     assert os.listdir(rx.home / "goals") == ["g"]
+
+
+def test_a_killed_fork_is_tried_again_unless_the_user_has_added_to_its_folder(rx, run, tmp_path):
+    run("mkdir sub; touch sub/a", "touch later")
+    folder = tmp_path / "try"
+    with closing(sqlite3.connect(rx.home / "rx.db")) as store:
+        store.execute("BEGIN IMMEDIATE")  # so that the fork can't finish
+        killed = rx.start("fork", "g", "-C", folder)
+        until(lambda: (folder / "sub/a").exists() and (folder / "later").exists())
+        assert "Another fork" in rx("fork", "g", "-C", folder, expect=2).stderr
+        killed.kill()
+        rx.finish(killed)
+    time.sleep(1.1)
+    put(folder, {"mine": "Keep this."})
+    assert "no empty folder" in rx("fork", "g", "-C", folder, expect=2).stderr
+    (folder / "mine").unlink()
+    rx("fork", "g", "--at", 1, "-C", folder, expect=0)
+    assert os.listdir(folder) == ["sub"]
+    assert "no empty folder" in rx("fork", "g", "-C", folder, expect=2).stderr
 
 
 @pytest.mark.parametrize("parent", ["stays", "undone", "isolated", "applied", "forked"])
