@@ -1,5 +1,6 @@
 """A flow that is killed or stopped."""
 
+import os
 import signal
 
 import pytest
@@ -16,7 +17,8 @@ def busy(rx, server, tmp_path):
 
     def script(number, until_there):
         wait = f"until [ -e {marks}/{until_there} ]; do sleep 0.02; done"
-        command = f"echo $$ >> {marks}/{number}; {wait}; echo {number} > result"
+        leave = f"sleep 600 & echo $! $TMPDIR > {marks}/left{number}"
+        command = f"{leave}; echo $$ >> {marks}/{number}; {wait}; echo {number} > result"
         return [call("exec", command=command), done(f"Number {number}.")]
 
     server.respond = by_branch(rx, script(1, "go"), script(2, "2"), script(3, "go"))
@@ -43,6 +45,10 @@ def test_after_a_kill_no_branch_repeats_a_call(rx, server, workspace, busy):
     assert len(server.requests) == 6
     assert len(started(rx)) == len(set(started(rx))) == 4
     assert (workspace / "result").read_text() == "1\n"
+    for name in "123":  # the second had nothing left to do
+        job, temporary = (marks / f"left{name}").read_text().split()
+        assert not is_alive(job)
+        assert not os.path.exists(temporary)
     replays(rx)
 
 

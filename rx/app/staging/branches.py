@@ -105,6 +105,9 @@ class BranchCrew:
         with self._stack:
             if self._transport:
                 self._transport.close(end_processes=end_processes)
+            elif end_processes and self._folder.exists():  # its work was done before a kill
+                place, say = self._record.place, self._wiring.say
+                end_worker(self._folder, self._options, place, say, forget=False)
 
     def remove(self) -> None:
         if self._folder.exists():
