@@ -20,7 +20,9 @@ from rx.cli.output.screen import out, say
 from rx.core.errors import UsageError
 from rx.host.paths import config_file
 
-call_option = click.option("--call", metavar="CALL", help="Only if this is the call that waits.")
+call_option = click.option(
+    "--call", metavar="CALL", help="Answer only if this call, such as c7, is the one that waits."
+)
 
 
 @click.command()
@@ -75,7 +77,9 @@ def answer(
 
 
 @click.command()
-@click.option("-C", "--workspace", metavar="DIR", help="Default: this folder.")
+@click.option(
+    "-C", "--workspace", metavar="DIR", help="Whose rx.toml to trust. Default: this folder."
+)
 @click.option("--revoke", is_flag=True, help="Take the trust back.")
 def trust(workspace: str | None, revoke: bool) -> None:
     """Let a workspace's rx.toml, as it is now, name models and programs and loosen limits."""

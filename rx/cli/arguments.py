@@ -12,7 +12,9 @@ from rx.core.ports import GoalFilter, GoalSummary
 
 F = TypeVar("F", bound=Callable[..., Any])
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-last_option = click.option("--last", is_flag=True, help="The latest goal of this folder (default).")
+last_option = click.option(
+    "--last", is_flag=True, help="The latest goal of this folder, as with no ID."
+)
 
 
 def read_with(read: Reader) -> Callable[[click.Context, click.Parameter, Any], Any]:

@@ -36,7 +36,12 @@ _HELP = {
 }
 _MOST_CLIENTS = 256
 _models_option = click.option(
-    "-m", "--model", "models", multiple=True, metavar="[PROVIDER:]NAME", help="Repeatable."
+    "-m",
+    "--model",
+    "models",
+    multiple=True,
+    metavar="[PROVIDER:]NAME",
+    help="A model to measure. Repeatable.",
 )
 
 
@@ -69,8 +74,10 @@ def bench() -> None:
 @bench.command(params=_flags(*MODEL_OPTIONS, *_BUDGETS, "no_net", "flow", "stage_model", "router"))
 @click.argument("path", required=False, metavar="[SUITE]")
 @_models_option
-@click.option("--goal", "names", multiple=True, metavar="NAME", help="Only this one. Repeatable.")
-@click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only with this. Repeatable.")
+@click.option("--goal", "names", multiple=True, metavar="NAME", help="Only this goal. Repeatable.")
+@click.option(
+    "--tag", "tags", multiple=True, metavar="TAG", help="Only goals with this tag. Repeatable."
+)
 @_count_option("--repeat", 1, "Runs of each goal.")
 @click.option("--no-check", is_flag=True, help="Withhold the goals' visible checks.")
 @click.option("--plain", is_flag=True, help="Run the baseline: a plain loop, with no help from rx.")
@@ -219,7 +226,13 @@ def _sizes(given: str) -> list[int]:
 
 @bench.command()
 @click.argument("folder", metavar="CORPUS")
-@click.option("--backend", "backends", multiple=True, metavar="NAME", help="Repeatable.")
+@click.option(
+    "--backend",
+    "backends",
+    multiple=True,
+    metavar="NAME",
+    help="A back end to measure. Repeatable.",
+)
 @click.option("--rerank", is_flag=True, help="Have hybrid rerank with its cross-encoder.")
 @click.option(
     "--scale",

@@ -33,8 +33,10 @@ class Form(NamedTuple):
 @click.command()
 @click.argument("goals", nargs=-1, metavar="[ID [ID2]]")
 @goal_choice
-@click.option("--from", "first", metavar="STEP", callback=as_step, help="Since after this step.")
-@click.option("--to", metavar="STEP", callback=as_step, help="Until after this step.")
+@click.option(
+    "--from", "first", metavar="STEP", callback=as_step, help="Only the changes after this step."
+)
+@click.option("--to", metavar="STEP", callback=as_step, help="Only the changes up to this step.")
 @click.option("--stat", is_flag=True, help="Count each file's changed lines instead.")
 @click.option("--name-only", is_flag=True, help="Print only the files' names.")
 @click.option(

@@ -22,7 +22,13 @@ _as_text = read_with(text)
     "-m", "--model", metavar="[PROVIDER:]NAME", callback=_as_text, help="Check only this model."
 )
 @click.option("--base-url", metavar="URL", callback=_as_text, help="Check only this server.")
-@click.option("-C", "--workspace", metavar="DIR", callback=_as_text, help="Default: this folder.")
+@click.option(
+    "-C",
+    "--workspace",
+    metavar="DIR",
+    callback=_as_text,
+    help="Whose rx.toml counts. Default: this folder.",
+)
 @click.option("--call", is_flag=True, help="Ask each model for a tool call, which a cloud bills.")
 @json_option
 def doctor(

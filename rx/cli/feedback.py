@@ -25,9 +25,11 @@ _LONGEST_NOTE = 10_000
 @click.command()
 @click.argument("words", nargs=-1, metavar='[ID] good|bad ["NOTE"]')
 @goal_choice
-@click.option("--judge", is_flag=True, help="Have a model score it. That is model-labelled.")
+@click.option(
+    "--judge", is_flag=True, help="Have a model score it. The score is marked model-labelled."
+)
 @click.option("--unrated", metavar="N", callback=as_count, help="Judge the latest N unrated goals.")
-@click.option("-m", "--model", metavar="[PROVIDER:]NAME", help="The judge.")
+@click.option("-m", "--model", metavar="[PROVIDER:]NAME", help="The model that judges.")
 @click.option("--base-url", metavar="URL", help="The judge's server.")
 @json_option
 def feedback(

@@ -34,11 +34,15 @@ _STYLES: dict[str, Style] = {"running": "cyan", "done": "green", "failed": "red"
 @click.command()
 @click.argument("text", default="")
 @click.option(
-    "--state", "states", multiple=True, type=click.Choice([QUEUED, *STATES]), help="Only these."
+    "--state",
+    "states",
+    multiple=True,
+    type=click.Choice([QUEUED, *STATES]),
+    help="Only goals in this state. Repeatable.",
 )
 @click.option("-C", "--workspace", metavar="DIR", help="Only the goals of this folder.")
-@click.option("-n", "--limit", metavar="N", callback=as_count, help="The most to list.")
-@click.option("-a", "--all", "everything", is_flag=True, help="No limit, as with --json.")
+@click.option("-n", "--limit", metavar="N", callback=as_count, help="List at most N. Default: 20.")
+@click.option("-a", "--all", "everything", is_flag=True, help="List every goal, as --json does.")
 @json_option
 def ls(
     text: str,
@@ -115,7 +119,12 @@ def log(
 @click.command()
 @id_argument
 @goal_choice
-@click.option("--timeout", metavar="DURATION", callback=as_seconds, help="Then exit with 5.")
+@click.option(
+    "--timeout",
+    metavar="DURATION",
+    callback=as_seconds,
+    help="Give up after this long, and exit with 5.",
+)
 @click.option("-q", "--quiet", is_flag=True, help="Print only the final answer.")
 @json_option
 def wait(

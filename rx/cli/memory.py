@@ -46,14 +46,16 @@ def memory() -> None:
 
 @memory.command()
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
-@click.option("-c", "--collection", metavar="NAME", help="Default: the one named `default`.")
+@click.option(
+    "-c", "--collection", metavar="NAME", help="The collection to add them to. Default: `default`."
+)
 @click.option("--backend", metavar="NAME", help=f"{_BACKENDS} The collection keeps it.")
 @click.option("--rebuild", is_flag=True, help="Read every file again, and build the index anew.")
 @json_option
 def index(
     paths: Sequence[str], collection: str | None, backend: str | None, rebuild: bool, as_json: bool
 ) -> None:
-    """Index Markdown, text, code, HTML and PDF. Again, it reads only what has changed.
+    """Index Markdown, text, code, HTML and PDF. A later run reads only what has changed.
 
     With no PATH, it brings all that was indexed before up to date.
     """
@@ -86,17 +88,24 @@ class _TakesAnyQuery(click.Command):
 
 @memory.command(cls=_TakesAnyQuery)
 @click.argument("query")
-@click.option("-k", metavar="N", default="5", callback=as_count, help="How many. Default: 5.")
+@click.option(
+    "-k", metavar="N", default="5", callback=as_count, help="How many passages. Default: 5."
+)
 @click.option("--backend", metavar="NAME", help=f"{_BACKENDS} Default: each collection's own.")
 @click.option(
-    "-c", "--collection", "collections", multiple=True, metavar="NAME", help="Repeatable."
+    "-c",
+    "--collection",
+    "collections",
+    multiple=True,
+    metavar="NAME",
+    help="Only this collection. Repeatable.",
 )
 @click.option(
     "--kind",
     "kinds",
     multiple=True,
     type=click.Choice([*KINDS, CHAT]),
-    help="Only these. Repeatable. Default: all but chats.",
+    help="Only this kind. Repeatable. Default: all but chats.",
 )
 @_workspace_option
 @_all_option
@@ -162,7 +171,12 @@ def notes(workspace: str | None, everywhere: bool, as_json: bool) -> None:
 
 @memory.command()
 @click.argument("names", nargs=-1, metavar="[PATH|note:NUMBER]...")
-@click.option("-c", "--collection", metavar="NAME", help="Alone: all of it. Else: only from it.")
+@click.option(
+    "-c",
+    "--collection",
+    metavar="NAME",
+    help="Forget this collection; with PATH, only those files of it.",
+)
 @click.option("--notes", "all_notes", is_flag=True, help="Every note of the workspace.")
 @_workspace_option
 def forget(

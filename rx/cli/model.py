@@ -22,7 +22,9 @@ from rx.models.progress import human_size
 from rx.models.providers import COMPATIBLE, provider_named
 
 _name = click.argument("name", required=False, callback=read_with(text))
-_base_url = click.option("--base-url", metavar="URL", callback=read_with(text), help="The server.")
+_base_url = click.option(
+    "--base-url", metavar="URL", callback=read_with(text), help="The model's server."
+)
 
 
 def _config() -> Config:

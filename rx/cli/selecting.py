@@ -42,13 +42,25 @@ def filters() -> list[click.Parameter]:
     outcomes = click.Choice([VERIFIED, GOOD, BAD, *STATES])
     return [
         click.Option(
-            ["--since"], metavar="WHEN", callback=read_with(_moment), help="Such as 7d or a date."
+            ["--since"],
+            metavar="WHEN",
+            callback=read_with(_moment),
+            help="Only goals since then: an age such as 7d, or a date.",
         ),
-        click.Option(["--until"], metavar="WHEN", callback=until, help="A date is included."),
-        several(["-m", "--model", "models"], "A model, a provider or a glob.", metavar="NAME"),
-        several(["--flow", "flows"], "A flow, or `none`.", metavar="NAME"),
-        several(["--outcome", "outcomes"], "How a goal ended, or your rating.", type=outcomes),
-        several(["--kind", "kinds"], "The kind of goal.", type=click.Choice(KINDS)),
+        click.Option(
+            ["--until"],
+            metavar="WHEN",
+            callback=until,
+            help="Only goals until then, a date included.",
+        ),
+        several(["-m", "--model", "models"], "Only this model, provider or glob.", metavar="NAME"),
+        several(["--flow", "flows"], "Only this flow, or `none`.", metavar="NAME"),
+        several(
+            ["--outcome", "outcomes"],
+            "Only goals that ended so, or that you rated so.",
+            type=outcomes,
+        ),
+        several(["--kind", "kinds"], "Only goals of this kind.", type=click.Choice(KINDS)),
         click.Option(["-C", "--workspace"], metavar="DIR", help="Only the goals of this folder."),
     ]
 

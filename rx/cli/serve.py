@@ -26,7 +26,7 @@ _PACKAGES = ("fastapi", "starlette", "uvicorn", "websockets")
     metavar="N",
     type=click.IntRange(0, 65535),
     default=8740,
-    help="Default: 8740. 0 takes a free one.",
+    help="The port to listen on; 0 takes a free one. Default: 8740.",
 )
 @click.option(
     "-C",
@@ -43,7 +43,12 @@ _PACKAGES = ("fastapi", "starlette", "uvicorn", "websockets")
     default=4,
     help="Queue new goals while N run. Default: 4.",
 )
-@click.option("--host", metavar="ADDRESS", default="127.0.0.1", help="Default: 127.0.0.1.")
+@click.option(
+    "--host",
+    metavar="ADDRESS",
+    default="127.0.0.1",
+    help="The address to listen on. Default: 127.0.0.1.",
+)
 @click.option(
     "--allow-host",
     metavar="NAME",

@@ -69,8 +69,10 @@ def show(goal: str | None, last: bool, workspace: str | None, as_json: bool) -> 
 
 @trace.command(params=filters())
 @click.argument("ids", nargs=-1, metavar="[ID]...")
-@click.option("--format", "form", type=click.Choice(list(_ROWS)), help="Default: sft.")
-@click.option("-o", "--output", metavar="FILE", help="Default: standard output.")
+@click.option(
+    "--format", "form", type=click.Choice(list(_ROWS)), help="What to write. Default: sft."
+)
+@click.option("-o", "--output", metavar="FILE", help="Where to write it. Default: standard output.")
 @click.option(
     "--labels",
     type=click.Choice(list(_LABELS)),

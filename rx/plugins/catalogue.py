@@ -83,6 +83,14 @@ class Plugins:
         some.found = [found for found in self.found if found.kind in kinds]
         return some
 
+    def names_only(self) -> "Plugins":
+        """For a list that must run no file, even a changed one. Those of files can't be loaded."""
+        from rx.plugins.files import last_held
+
+        known = Plugins(installed=self._installed)
+        known.found += [Found(*held, path, {}) for path in self._paths for held in last_held(path)]
+        return known
+
     def entries(
         self, kind: str, convert: Callable[[Found], Any] = Found.load
     ) -> Iterator[Entry[Any]]:

@@ -43,6 +43,11 @@ def read_plugin_file(path: str) -> PluginFile:
     return PluginFile({"path": path, "text": text}, [(kind, name) for kind, name in known["holds"]])
 
 
+def last_held(path: str) -> list[tuple[str, str]]:
+    """The kinds and names that a file had when it last ran."""
+    return [(kind, name) for kind, name in _recall(path).get("holds", ())]
+
+
 def _read(path: str) -> str:
     try:
         status = os.stat(path)
