@@ -126,6 +126,15 @@ def time_limit(value: Any) -> float:
     return limit
 
 
+def one_of(*choices: str) -> Reader:
+    def read(value: Any) -> Any:
+        if value not in choices:
+            raise ValueError(f"must be {', '.join(choices[:-1])} or {choices[-1]}")
+        return value
+
+    return read
+
+
 def _variable(value: Any) -> str:
     if not re.fullmatch(r"[A-Za-z_][\w.-]*", text(value), re.ASCII):
         raise ValueError("takes a variable's name, without `$` or a value")
@@ -152,12 +161,7 @@ class Option(NamedTuple):
 
 
 def _choice(choices: tuple[str, ...], help: str) -> Option:
-    def read(value: Any) -> Any:
-        if value not in choices:
-            raise ValueError(f"must be {', '.join(choices[:-1])} or {choices[-1]}")
-        return value
-
-    return Option(read, "|".join(choices), help)
+    return Option(one_of(*choices), "|".join(choices), help)
 
 
 # One row an option. Flags, config keys and their checks all come from here.

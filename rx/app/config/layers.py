@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from rx.app.config.files import WORKSPACE_FILE, read_config
 from rx.app.config.providers import register_providers
-from rx.app.config.trust import is_trusted, needs_trust
+from rx.app.config.trust import is_trusted, keys_needing_trust, needs_trust
 from rx.app.options import LISTS, NEED_A_CHECK, VARIABLES, Options, read_option
 from rx.app.prices import Price
 from rx.core.errors import UsageError
@@ -57,7 +57,7 @@ class Config(NamedTuple):
 def load_config(workspace: Path, say: Callable[[str], None], *, warns: bool = True) -> Config:
     """`say` is also told of broken plugins, whenever one is met."""
     users, file = read_config(config_file()).values, read_config(workspace / WORKSPACE_FILE)
-    withheld = [key for key, value in file.values.items() if needs_trust(key, value, users)]
+    withheld = keys_needing_trust(file, users)
     if withheld and is_trusted(file):
         withheld = []
     if withheld and warns:

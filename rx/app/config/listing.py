@@ -2,11 +2,13 @@
 
 from typing import Any, NamedTuple
 
-from rx.app.options import OPTIONS, switch, text, whole_number
+from rx.app.config.tables import read_keys
+from rx.app.options import OPTIONS, Reader, one_of, switch, text, whole_number
 
 KINDS = ("question", "plan", "code", "debug", "write", "shell")
-ROUTES = ("goal", "step")
 _FORM = 'takes a list, the preferred model first: ["ollama:qwen3", { model = "openai" }]'
+
+read_route = one_of("goal", "step")
 
 
 class Listed(NamedTuple):
@@ -32,12 +34,6 @@ class Listed(NamedTuple):
         return {name: value for name, value in chosen.items() if value}
 
 
-def read_route(value: Any) -> str:
-    if value not in ROUTES:
-        raise ValueError("must be goal or step")
-    return str(value)
-
-
 def read_models(value: Any) -> tuple[Listed, ...]:
     if isinstance(value, dict):  # [models."NAME"], in the manner of [prices."NAME"]
         if not all(isinstance(table, dict) for table in value.values()):
@@ -52,19 +48,10 @@ def _listed(table: Any) -> Listed:
         raise ValueError(_FORM)
     if "model" not in table:
         raise ValueError('has a table with no `model`. Add model = "[PROVIDER:]NAME" to it')
-    facts = {}
-    for key, value in table.items():
-        where = "" if key == "model" else f"of {table['model']!s:.80}: "
-        if key not in _READERS:
-            raise ValueError(
-                f"{where}`{key}` is not one of {', '.join(_READERS)}. "
-                "Any other key must stand above the first [table]"
-            )
-        try:
-            facts[key] = _READERS[key](value)
-        except ValueError as error:
-            raise ValueError(f"{where}`{key}` {error}") from error
-    return Listed(**facts)
+    try:
+        return Listed(**read_keys(table, _READERS))
+    except ValueError as error:
+        raise ValueError(f"of {table['model']!s:.80}: {error}") from error
 
 
 def _name(value: Any) -> str:
@@ -80,7 +67,7 @@ def _kinds(value: Any) -> tuple[str, ...]:
     return kinds
 
 
-_READERS: dict[str, Any] = {
+_READERS: dict[str, Reader] = {
     "model": _name,
     "base_url": text,
     "good_for": _kinds,

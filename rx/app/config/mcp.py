@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from rx.app.config.tables import read_keys, read_named, texts
 from rx.app.config.tools import read_tier
-from rx.app.options import Reader, seconds, switch, text
+from rx.app.options import Reader, switch, text, time_limit
 from rx.core.events import Json
 
 _FORM = 'takes a table a server: [mcp.NAME] with command = "PROGRAM" or url = "https://..."'
@@ -97,19 +97,13 @@ def _patterns(value: Any) -> tuple[str, ...]:
     return patterns
 
 
-def _timeout(value: Any) -> float:
-    if not (limit := seconds(value)):
-        raise ValueError('must be above zero, such as "90s"')
-    return limit
-
-
 # The keys that name a program to start, here and in an agent's table.
 PROGRAM_READERS: dict[str, Reader] = {
     "command": _command,
     "args": _args,
     "env": _env,
     "pass_env": lambda value: [_variable(name) for name in texts(value)],
-    "start_timeout": _timeout,
+    "start_timeout": time_limit,
 }
 _READERS: dict[str, Reader] = PROGRAM_READERS | {
     "cwd": text,
@@ -119,5 +113,5 @@ _READERS: dict[str, Reader] = PROGRAM_READERS | {
     "key_env": _variable,
     "tools": _patterns,
     "tier": read_tier,
-    "timeout": _timeout,
+    "timeout": time_limit,
 }

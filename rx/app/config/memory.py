@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from rx.app.config.files import WORKSPACE_FILE
 from rx.app.config.tables import read_keys, texts
-from rx.app.options import Reader, text, whole_number
+from rx.app.options import Reader, switch, text, whole_number
 from rx.core.errors import UsageError
 from rx.memory.settings import HUB_NAME, Settings
 
@@ -25,7 +25,7 @@ class Recalling(NamedTuple):
 def read_memory(path: Path, table: dict[str, Any]) -> dict[str, Any]:
     model = partial(_model, path.parent)
     readers: dict[str, Reader] = {
-        "enabled": _switch,
+        "enabled": switch,
         "collections": texts,
         "tokens": lambda value: whole_number(value, 100),
         "backend": text,
@@ -34,7 +34,7 @@ def read_memory(path: Path, table: dict[str, Any]) -> dict[str, Any]:
         "embedding_model": model,
         "colbert_model": model,
         "rrf_k": lambda value: whole_number(value, 0),
-        "rerank": _switch,
+        "rerank": switch,
         "rerank_model": model,
     }
     try:
@@ -51,12 +51,6 @@ def read_memory(path: Path, table: dict[str, Any]) -> dict[str, Any]:
         raise UsageError(f"{path}: {TABLE} `chunk_overlap` can be at most half of `chunk_size`.")
     option = {"memory": values.pop("enabled")} if "enabled" in values else {}
     return option | ({TABLE: values} if values else {})
-
-
-def _switch(value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise ValueError("must be true or false")
-    return value
 
 
 def _model(folder: Path, value: Any) -> str:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from rx.app.config.tables import read_keys, read_named
-from rx.app.options import time_limit
+from rx.app.options import one_of, time_limit
 from rx.core.events import Json
 from rx.tools.optional import OPTIONAL
 from rx.tools.registry import DEFAULT_TIERS
@@ -12,10 +12,7 @@ _FORM = 'takes a table of settings a tool: [tools.NAME]. To offer tools, write t
 _UNTIMED = {"llm": "waits as long as any request to a model", "ask_user": "waits for a person"}
 
 
-def read_tier(value: Any) -> str:
-    if value not in ("read", "write", "risky"):
-        raise ValueError("must be read, write or risky")
-    return str(value)
+read_tier = one_of("read", "write", "risky")
 
 
 def read_tools(value: Any) -> dict[str, Json]:

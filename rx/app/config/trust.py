@@ -39,6 +39,10 @@ def needs_trust(key: str, value: Any, users: Mapping[str, Any]) -> bool:
     return value is not False
 
 
+def keys_needing_trust(file: ConfigFile, users: Mapping[str, Any]) -> list[str]:
+    return [key for key, value in file.values.items() if needs_trust(key, value, users)]
+
+
 def trust_record(path: Path) -> Path:
     return state_dir() / "trusted" / hashlib.sha256(os.fsencode(path)).hexdigest()
 

@@ -8,7 +8,7 @@ from shlex import quote
 from rx.app.config.files import WORKSPACE_FILE, read_config
 from rx.app.config.layers import Config, load_config
 from rx.app.config.providers import register_providers
-from rx.app.config.trust import is_trusted, needs_trust
+from rx.app.config.trust import is_trusted, keys_needing_trust
 from rx.app.doctor.finding import Finding, from_message
 from rx.app.options import VARIABLES, read_option
 from rx.core.errors import UsageError
@@ -26,7 +26,7 @@ def check_config(workspace: Path) -> tuple[Config, list[Finding]]:
     path = workspace / WORKSPACE_FILE
     try:
         file = read_config(path)
-        withheld = [key for key, value in file.values.items() if needs_trust(key, value, users)]
+        withheld = keys_needing_trust(file, users)
         if withheld and not is_trusted(file):
             message = f"{path} is not trusted, so rx ignores {', '.join(withheld)}."
             fix = "Read the file, then run `rx trust`."

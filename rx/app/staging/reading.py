@@ -11,7 +11,7 @@ from typing import Any, get_args
 import orjson
 
 from rx.app.config.tables import texts
-from rx.app.options import Reader, dollars, switch, text, time_limit, whole_number
+from rx.app.options import Reader, dollars, one_of, switch, text, time_limit, whole_number
 from rx.core.errors import UsageError
 from rx.core.events import Json
 from rx.core.runs import ASIDE
@@ -96,7 +96,7 @@ def _stage(name: str, table: Any) -> Stage:
             f"not `done` or `failed`, and not starting with `{ASIDE}`"
         )
     given = table.get("kind", "model") if isinstance(table, dict) else "model"
-    kind = _at("kind", _one_of(*get_args(graph.Kind)), given)
+    kind = _at("kind", one_of(*get_args(graph.Kind)), given)
     needs, own = _KINDS[kind]
     for key in table if isinstance(table, dict) else ():
         others = [other for other, (_, theirs) in _KINDS.items() if key in theirs]
@@ -137,15 +137,6 @@ def _unfit_schemas(flow: Flow) -> list[str]:
         elif stage.default is not None and (fault := misfit(stage.default, stage.schema)):
             faults.append(f"`stages.{name}.default` is wrong. {fault}")
     return faults
-
-
-def _one_of(*choices: str) -> Reader:
-    def read(value: Any) -> Any:
-        if value not in choices:
-            raise ValueError(f"must be {', '.join(choices[:-1])} or {choices[-1]}")
-        return value
-
-    return read
 
 
 def _up_to(most: int, least: int = 1) -> Reader:
@@ -254,7 +245,7 @@ _LOOPING: dict[str, Reader] = {"over": _expression, "item": _artifact, "body": t
 _BRANCHING: dict[str, Reader] = {
     "branches": _branches,
     "attempts": _up_to(graph.MOST_BRANCHES),
-    "keep": _one_of("all", "best", "none"),
+    "keep": one_of("all", "best", "none"),
     "rank": _each(_expression),
 }
 # The keys that each kind needs, and those that it takes.
