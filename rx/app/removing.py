@@ -13,7 +13,7 @@ from rx.app.leftovers import end_leftovers
 from rx.app.lineage import is_working_run
 from rx.app.timeline import WORKER_ATTACHED, Timeline
 from rx.core.errors import GoalBusy, StoreError
-from rx.core.events import MAIN, Json
+from rx.core.events import MAIN, Event, Json
 from rx.core.ports import GoalFilter
 from rx.core.state import FINAL
 from rx.host.paths import PRIVATE_COPY, memory_dir, remove_tree
@@ -40,22 +40,23 @@ def remove_goal(home: Home, goal: str, say: Say) -> None:
 def _holds_unapplied_work(home: Home, goal: str) -> bool:
     if not (home.goal_folder(goal) / PRIVATE_COPY).exists():
         return False
-    timeline = Timeline()
+    return Timeline.of(_readable(home, goal)).has_unapplied_work
+
+
+def _readable(home: Home, goal: str) -> Iterator[Event]:
+    """A damaged goal must still be removable."""
     with suppress(StoreError):
-        for event in home.store.read(goal):
-            timeline.add(event)
-    return timeline.has_unapplied_work
+        yield from home.store.read(goal)
 
 
 def _remove(home: Home, goal: str, say: Say) -> None:
     options: Json = {}
     place: Json = {}
-    with suppress(StoreError):  # a damaged goal must still be removable
-        for event in home.store.read(goal):
-            if event.type == "run.configured" and is_working_run(event.run):
-                options = event.data.get("options", {})
-            elif event.run == MAIN and event.type == WORKER_ATTACHED:
-                place = event.data
+    for event in _readable(home, goal):
+        if event.type == "run.configured" and is_working_run(event.run):
+            options = event.data.get("options", {})
+        elif event.run == MAIN and event.type == WORKER_ATTACHED:
+            place = event.data
     end_leftovers(home, goal, options, place, say, forget=True)
     if owner := options.get("worker_key"):
         with suppress(StoreError), _snapshot_store(home) as objects:

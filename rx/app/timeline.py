@@ -1,5 +1,6 @@
 """What happened to a goal's files, as its log tells it."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from rx.core.events import MAIN, Event, Json
@@ -40,9 +41,8 @@ class Timeline:
     def __init__(self) -> None:
         self.steps = self.restores = 0
         self.spans: list[Span] = []
-        self.unsure: list[
-            Span
-        ] = []  # after a call's worker died: its orphan's doing, or the user's
+        # After a call's worker died: its orphan's doing, or the user's.
+        self.unsure: list[Span] = []
         self._last_request_at = ""
         self.unwatched: Json | None = None  # the first time that a snapshot failed, with its step
         self.unfinished: Json | None = None  # a restore that was logged, and may be half done
@@ -54,6 +54,13 @@ class Timeline:
         self.attempt, self.attempts_from = 1, 0  # a fresh attempt reverts the spans from there on
         self._attempt_began_after = 0
         self.owes_fresh_start = self._was_done = False
+
+    @classmethod
+    def of(cls, events: Iterable[Event]) -> "Timeline":
+        timeline = cls()
+        for event in events:
+            timeline.add(event)
+        return timeline
 
     def add(self, event: Event) -> None:
         kind, data = event.type, event.data

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -120,9 +120,7 @@ class Files:
         forked = self._timeline.forked
         if not (forked and forked["shares_origin"]):
             return False
-        parent = Timeline()
-        for event in self._home.store.read(forked["parent"]):
-            parent.add(event)
+        parent = Timeline.of(self._home.store.read(forked["parent"]))
         return parent.still_has(forked["step"])
 
     def _carry_out(
@@ -190,13 +188,7 @@ def _moved(snapshots: Snapshots, place: str) -> Snapshots:
     return snapshots
 
 
-@contextmanager
-def _alone_in(home: Home, folder: str) -> Iterator[None]:
+def _alone_in(home: Home, folder: str) -> AbstractContextManager[None]:
     """Two goals that are applied at once must each merge with what the other wrote."""
     name = hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]
-    lock = FileLock(home.folder / "locks" / f".folder-{name}")
-    lock.acquire(wait=True)
-    try:
-        yield
-    finally:
-        lock.release()
+    return FileLock(home.folder / "locks" / f".folder-{name}").held()

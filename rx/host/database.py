@@ -43,9 +43,7 @@ def _version(db: sqlite3.Connection, path: Path, migrations: Migrations) -> int:
 
 def _migrate(db: sqlite3.Connection, path: Path, migrations: Migrations) -> None:
     # A change of journal mode fails, rather than waits, when another process tries it too.
-    setup = FileLock(path.with_suffix(".setup"))
-    setup.acquire(wait=True)
-    try:
+    with FileLock(path.with_suffix(".setup")).held():
         if (version := _version(db, path, migrations)) == len(migrations):
             return
         db.execute("PRAGMA auto_vacuum = INCREMENTAL")
@@ -55,8 +53,6 @@ def _migrate(db: sqlite3.Connection, path: Path, migrations: Migrations) -> None
                 for statement in statements:
                     db.execute(statement)
             db.execute(f"PRAGMA user_version = {len(migrations)}")
-    finally:
-        setup.release()
 
 
 @contextmanager

@@ -3,7 +3,8 @@
 import fcntl
 import os
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -38,6 +39,17 @@ class FileLock:
                     self._path.unlink()
             os.close(self._fd)
             self._fd = None
+
+    @contextmanager
+    def held(self, on_waiting: Callable[[], None] = lambda: None) -> Iterator[None]:
+        """Waits for it."""
+        if not self.acquire():
+            on_waiting()
+            self.acquire(wait=True)
+        try:
+            yield
+        finally:
+            self.release()
 
     def holder(self) -> int | None:
         """The owner's process ID: 0 if it has not written one, None if the lock is free."""

@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from pathlib import Path
 
@@ -52,16 +52,11 @@ class Library:
         way_on = f"There are {known}." if known else "Make it with `rx memory index PATH`."
         raise UsageError(f"There is no collection {name!r:.80}. {way_on}")
 
-    @contextmanager
-    def _alone(self) -> Iterator[None]:
+    def _alone(self) -> AbstractContextManager[None]:
         lock = FileLock(self.folder / "indexing.lock")
-        if not lock.acquire():
-            self._say(f"Waiting for process {lock.holder() or '?'}, which is indexing.")
-            lock.acquire(wait=True)
-        try:
-            yield
-        finally:
-            lock.release()
+        return lock.held(
+            lambda: self._say(f"Waiting for process {lock.holder() or '?'}, which is indexing.")
+        )
 
     def index(
         self,

@@ -24,13 +24,9 @@ def model_folder(name: str, form: str, choose: Choose, say: Say) -> Path:
         return Path(name)
     folder = cache_dir() / "memory-models" / f"{name.replace('/', '--')}--{form}"
     if not folder.is_dir():
-        lock = FileLock(make_private_dir(folder.parent) / f"{folder.name}.lock")
-        lock.acquire(wait=True)
-        try:
+        with FileLock(make_private_dir(folder.parent) / f"{folder.name}.lock").held():
             if not folder.is_dir():
                 _fetch(name, choose, folder, say)
-        finally:
-            lock.release()
     return folder
 
 

@@ -77,14 +77,9 @@ class Shelf:
     @contextmanager
     def locked(self, say: Callable[[str], None]) -> Iterator[None]:
         lock = FileLock(make_private_dir(self.folder) / ".lock")
-        if not lock.acquire():
-            say(f"Another rx is fetching {self.repo}. Waiting for it.")
-            lock.acquire(wait=True)
-        try:
+        with lock.held(lambda: say(f"Another rx is fetching {self.repo}. Waiting for it.")):
             shutil.rmtree(self._staging, ignore_errors=True)
             yield
-        finally:
-            lock.release()
 
     def download_folder(self, commit: str, quant: str | None) -> Path:
         """Only the latest unfinished download is kept for resuming, so they never pile up."""
