@@ -11,7 +11,7 @@ from rx.advisers.budget import BUDGETS, Budget
 from rx.app.attendant import QUESTION, Attendant, Question
 from rx.app.clearances import Clearances
 from rx.app.config.layers import Config
-from rx.app.prices import cost_of
+from rx.app.prices import cost_of, has_price
 from rx.app.record import GoalRecord, near_workspace
 from rx.app.tally import Tally, now
 from rx.core import events as ev
@@ -144,8 +144,7 @@ def make_budget(
         return None
     price = partial(cost_of, prices=config.prices)
     provider, model = settings.model["provider"], settings.model["name"]
-    nothing = ev.Usage(input_tokens=0, output_tokens=0)
-    if limits["max_cost"] and price(provider, model, nothing) is None:
+    if limits["max_cost"] and not has_price(provider, model, config.prices):
         raise unknown_price(model)
     return Budget(limits, price, lambda: tally.seconds_at(now()), say)
 

@@ -38,6 +38,11 @@ def new_id(wanted: str | None) -> str:
     return wanted
 
 
+def ambiguous(prefix: str, ids: Sequence[str], things: str = "goals") -> UsageError:
+    names = ", ".join(ids[:5]) + (", ..." if ids[5:] else "")
+    return UsageError(f"Several {things} start with {prefix!r}: {names}. Give more of the ID.")
+
+
 class Home:
     def __init__(self) -> None:
         self.folder = state_dir()
@@ -85,8 +90,7 @@ class Home:
             return matches[0]
         if not matches:
             raise UsageError(f"No goal's ID starts with {prefix!r}. `rx ls` lists the goals.")
-        names = ", ".join(goal.id for goal in matches[:5]) + (", ..." if matches[5:] else "")
-        raise UsageError(f"Several goals start with {prefix!r}: {names}. Give more of the ID.")
+        raise ambiguous(prefix, [goal.id for goal in matches])
 
     def first_options(self, goal: str) -> Json:
         opening = islice(self.store.read(goal), 3)

@@ -23,6 +23,10 @@ def launch_goal(goal: str, text: str, options: Options) -> list[str]:
     return _rx(["run", STDIN, f"--id={goal}", *_flags(options._replace(detach=True))], text)
 
 
+def launch_question(goal: str, text: str, options: Options) -> list[str]:
+    return _rx(["ask", STDIN, f"--id={goal}", *_flags(options._replace(detach=True))], text)
+
+
 def launch_resume(goal: str, text: str | None, options: Options) -> list[str]:
     message = [STDIN] if text else []
     return _rx(["resume", goal, *message, *_flags(options._replace(detach=True))], text or "")

@@ -37,6 +37,10 @@ def total_cost(log: Iterable[Event], prices: Mapping[str, Price]) -> float | Non
     return total
 
 
+def has_price(provider: str, model: str, prices: Mapping[str, Price]) -> bool:
+    return cost_of(provider, model, Usage(input_tokens=0, output_tokens=0), prices) is not None
+
+
 def cost_of(provider: str, model: str, usage: Usage, prices: Mapping[str, Price]) -> float | None:
     """None where the price is unknown."""
     read, written = usage["input_tokens"] or 0, usage["output_tokens"] or 0

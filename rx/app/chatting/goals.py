@@ -11,8 +11,7 @@ from rx.app.chatting.exchanges import own_goals
 from rx.app.chatting.log import ORDERED, ChatLog
 from rx.app.chatting.settings import overridden
 from rx.app.following import wait_for_writer
-from rx.app.home import GOAL_ID, Home, new_id
-from rx.app.inputs import STDIN
+from rx.app.home import GOAL_ID, Home, ambiguous, new_id
 from rx.app.options import NOT_FOR_A_QUESTION, Options
 from rx.app.record import GoalRecord
 from rx.app.serving.line import Line
@@ -57,9 +56,7 @@ class Goals:
         same = [goal for goal in ids if goal.lower() == prefix.lower()]
         if same or exactly or not ids[1:]:
             return next(iter(same if same or exactly else ids), None)
-        raise UsageError(
-            f"Several goals start with {prefix!r}: {', '.join(ids[:5])}. Give more of the ID."
-        )
+        raise ambiguous(prefix, ids)
 
     def start(self, text: str, more: Options) -> str:
         goal = new_id(None)
@@ -71,8 +68,8 @@ class Goals:
         """As `rx ask`: a goal that may read the workspace, and change nothing."""
         unfit = (*NOT_FOR_A_QUESTION, "flow", "stage_model")
         options = self.flags._replace(**{name: Options._field_defaults[name] for name in unfit})
-        goal, flags = new_id(None), launching._flags(options._replace(detach=True))
-        self._tell(launching._rx(["ask", STDIN, f"--id={goal}", *flags], text))
+        goal = new_id(None)
+        self._tell(launching.launch_question(goal, text, options))
         self._record(goal, "look", text)
         return f"Goal {goal} reads the files to answer that."
 

@@ -16,7 +16,7 @@ from rx.app.chatting.log import (
     locked,
     read_entries,
 )
-from rx.app.home import new_id
+from rx.app.home import ambiguous, new_id
 from rx.core.errors import StoreError, UsageError
 from rx.core.events import Json
 from rx.host.paths import state_dir
@@ -82,9 +82,7 @@ def find_chat(prefix: str) -> str:
         return prefix if prefix in every else matches[0]
     if not matches:
         raise UsageError(f"No chat's ID starts with {prefix!r}. `rx chat --list` lists the chats.")
-    raise UsageError(
-        f"Several chats start with {prefix!r}: {', '.join(matches[:5])}. Give more of the ID."
-    )
+    raise ambiguous(prefix, matches, "chats")
 
 
 def latest_chat(workspace: str, say: Say) -> str:

@@ -11,7 +11,7 @@ from rx import __version__
 from rx.advisers.routing.needs import kind_of_goal
 from rx.app.config.layers import Config
 from rx.app.home import Home
-from rx.app.prices import Price, cost_of
+from rx.app.prices import Price, cost_of, has_price
 from rx.core.errors import StoreError
 from rx.core.events import Json, Usage
 from rx.insight.cache import Cache, Head
@@ -85,7 +85,7 @@ def _edition() -> str:
 
 @cache
 def _has_a_listed_price(provider: str, name: str) -> bool:
-    return cost_of(provider, name, Usage(input_tokens=0, output_tokens=0), {}) is not None
+    return has_price(provider, name, {})
 
 
 def _listed_cost(provider: str, name: str, usage: Json) -> float | None:

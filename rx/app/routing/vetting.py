@@ -4,11 +4,11 @@ import os
 
 from rx.app.config.layers import Config
 from rx.app.guarding import unknown_price
-from rx.app.prices import cost_of
+from rx.app.prices import has_price
 from rx.app.routing.chain import Chain, Link
 from rx.app.wiring import Wiring
 from rx.core.errors import UsageError
-from rx.core.events import RunConfigured, Usage
+from rx.core.events import RunConfigured
 from rx.models.addresses import parse_address
 from rx.models.endpoint import Endpoint, key_in, require_key
 from rx.models.probes import Prober
@@ -62,6 +62,5 @@ def _doubt_about(link: Link) -> str | None:
 
 def require_price(link: Link, config: Config) -> None:
     """One whose name only its server knows is asked about again once it is open."""
-    nothing = Usage(input_tokens=0, output_tokens=0)
-    if link.name and cost_of(link.provider, link.name, nothing, config.prices) is None:
+    if link.name and not has_price(link.provider, link.name, config.prices):
         raise unknown_price(link.name)

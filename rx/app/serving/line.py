@@ -8,7 +8,7 @@ from rx.app.home import QUEUE_FILE, Home
 from rx.app.serving.database import ServeDb
 from rx.app.serving.listing import with_tickets
 from rx.app.serving.naming import goal_named
-from rx.app.serving.orders import Tickets
+from rx.app.serving.orders import Ticket, Tickets
 from rx.core.errors import StoreError
 from rx.core.ports import GoalFilter, GoalSummary
 
@@ -33,6 +33,9 @@ class Line:
             self._say(f"Going on without the queue of `rx serve`. {error}")
             return otherwise
 
+    def _pending(self) -> list[Ticket]:
+        return self._ask(Tickets.pending, [])
+
     def queued(self) -> list[str]:
         return self._ask(Tickets.queued, [])
 
@@ -40,7 +43,7 @@ class Line:
         self, states: Sequence[str], workspace: str | None, text: str
     ) -> Iterator[tuple[GoalSummary, str]]:
         """As `Home.list`, with the queued goals."""
-        tickets = [ticket for ticket in self._ask(Tickets.pending, []) if ticket.is_queued]
+        tickets = [ticket for ticket in self._pending() if ticket.is_queued]
         goals = with_tickets(
             self._home, tickets, lambda of: self._home.list(of, workspace, text), states, text
         )

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Iterable
 
-from rx.app.home import GOAL_ID
+from rx.app.home import GOAL_ID, ambiguous
 from rx.app.serving.refusals import NotFound
-from rx.core.errors import UsageError
 
 
 def goal_named(prefix: str, starting_with: Callable[[str], Iterable[str]], where: str) -> str:
@@ -13,6 +12,5 @@ def goal_named(prefix: str, starting_with: Callable[[str], Iterable[str]], where
     if not ours:
         raise NotFound(f"No goal in {where} has the ID {prefix!r:.110}. List the goals.")
     if ours[1:]:
-        names = ", ".join(ours[:5]) + (", ..." if ours[5:] else "")
-        raise UsageError(f"Several goals start with {prefix!r}: {names}. Give more of the ID.")
+        raise ambiguous(prefix, ours)
     return ours[0]

@@ -9,7 +9,7 @@ from rx.app.guarding import unknown_price
 from rx.app.lineage import RX
 from rx.app.modelling import Models, open_models
 from rx.app.options import Options
-from rx.app.prices import cost_of
+from rx.app.prices import has_price
 from rx.app.record import near_workspace
 from rx.app.staging.agents.finding import endpoint_of, model_of, require_agents, uses_a_model
 from rx.app.staging.scripts import no_model
@@ -98,7 +98,6 @@ def open_cast(
 
 
 def _require_price(model: ev.Json, wiring: Wiring) -> None:
-    nothing = ev.Usage(input_tokens=0, output_tokens=0)
-    price = cost_of(model["provider"], model["name"], nothing, wiring.config.prices)
-    if price is None and not wiring.interrupt.stop:
+    is_known = has_price(model["provider"], model["name"], wiring.config.prices)
+    if not (is_known or wiring.interrupt.stop):
         raise unknown_price(model["name"])
