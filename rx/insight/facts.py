@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rx.core.events import Json
+from rx.host.phrases import label_of
 from rx.insight.clock import working_time
-from rx.insight.spans import Span, Trace, label_of
+from rx.insight.spans import Span, Trace
 from rx.insight.verdicts import Verdicts
 
 Cost = Callable[[str, str, Json], float | None]

@@ -9,6 +9,7 @@ from typing import Literal
 from rx.core.events import MAIN, Event, Json
 from rx.core.runs import ATTEMPT_STARTED, is_aside
 from rx.core.state import CHECK, DONE
+from rx.host.phrases import label_of
 from rx.insight import verdicts as said
 from rx.insight.verdicts import Verdicts
 
@@ -59,11 +60,6 @@ class Sitting:
 
     start: float
     end: float
-
-
-def label_of(provider: str, name: str) -> str:
-    """As -m would name the model."""
-    return name if provider == "compatible" else f"{provider}:{name}"
 
 
 def moment(at: str) -> float:

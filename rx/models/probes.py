@@ -77,11 +77,8 @@ class Prober:
 
     def ollama_models(self) -> list[str]:
         """The models that run on the server's own machine, those in memory first."""
-        tags = as_objects(self._ask(self._root.url("/api/tags")).get("models"))
-        running = as_objects(self._ask(self._root.url("/api/ps")).get("models")) if tags else []
-        loaded = {_name(model.get("name")) for model in running}
-        names = [_name(tag.get("name")) for tag in tags if not tag.get("remote_host")]
-        return sorted(filter(None, names), key=lambda name: name not in loaded)
+        tags = sorted(ollama_tags(self._root, self._ask), key=lambda tag: not tag["loaded"])
+        return [tag["name"] for tag in tags if tag["name"] and not tag.get("remote_host")]
 
     def ollama_can_chat(self, name: str) -> bool:
         shown = self._show(name)
@@ -230,6 +227,17 @@ def entries_of(base: Address, provider: Provider, ask: Callable[[str], Json]) ->
         if query in queries:
             return
         queries.append(query)
+
+
+def ollama_tags(root: Address, ask: Callable[[str], Json]) -> list[Json]:
+    """Ollama's listing. Each has a `name`, and says if it is `loaded`."""
+    tags = as_objects(ask(root.url("/api/tags")).get("models"))
+    try:
+        running = as_objects(ask(root.url("/api/ps")).get("models")) if tags else []
+    except Failure:
+        running = []
+    loaded = {_name(model.get("name")) for model in running}
+    return [tag | {"name": (n := _name(tag.get("name"))), "loaded": n in loaded} for tag in tags]
 
 
 def can_generate(entry: Json) -> bool:

@@ -10,10 +10,10 @@ from rx.core.history import Message
 from rx.core.interrupt import Interrupt
 from rx.core.ports import DeltaKind
 from rx.core.prompt import Request
+from rx.host.phrases import label_of
 from rx.models.choice import ModelChoice
 from rx.models.connect import open_model
 from rx.models.draft import Rambling
-from rx.models.providers import COMPATIBLE
 
 _UNKNOWN_WINDOW, _MOST_ROOM, _LEAST_ROOM = 16_384, 32_000, 400
 
@@ -33,8 +33,7 @@ class Speaker:
     @property
     def name(self) -> str:
         """As -m takes it."""
-        provider, name = self._spec["provider"], self._spec["name"]
-        return str(name) if provider == COMPATIBLE else f"{provider}:{name}"
+        return label_of(self._spec["provider"], self._spec["name"])
 
     @property
     def is_small(self) -> bool:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from rx.app.doctor.finding import Finding, Status, from_message
 from rx.app.setup.advice import Machine
-from rx.app.setup.browsing import nearest
 from rx.app.setup.sources import is_embedded, listing_for, unused_keys
+from rx.host.phrases import did_you_mean
 from rx.models.choice import ModelChoice
 from rx.models.embedded import fetch
 from rx.models.inventory.embedded import describe
@@ -61,7 +61,7 @@ def check_model(choice: ModelChoice, machine: Callable[[], Machine]) -> Iterator
 def _missing(listing: Listing, name: str | None, subject: str) -> Finding:
     provider, where = listing.source.provider, listing.source.address.public
     status: Status = "fail" if provider.kind in _LIST_EVERY_NAME else "warn"
-    fix = nearest(name or "", [model.name for model in listing.models])
+    fix = did_you_mean(name or "", [model.name for model in listing.models])
     if provider.kind == OLLAMA:
         fix += f"`rx model pull {provider.name}:{name or 'NAME'}` downloads it."
     else:

@@ -8,10 +8,10 @@ from rx.advisers.routing.bandit import Bandit, Past, Temper
 from rx.app.config.layers import Config
 from rx.app.insight.archive import priced_by
 from rx.core.errors import UsageError
+from rx.host.phrases import label_of
 from rx.host.registry import Registry
 from rx.insight.facts import Facts
 from rx.insight.rewards import WEIGHTS, Rewards, Usual, built_in, earnings
-from rx.insight.spans import label_of
 from rx.models.providers import EMBEDDED, split_model
 
 LATEST = 2000  # goals. Older rewards have faded, and a goal's start must not wait for them

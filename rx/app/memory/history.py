@@ -11,6 +11,7 @@ from rx.core.events import MAIN, Event
 from rx.core.ports import GoalFilter, GoalSummary
 from rx.core.runs import is_aside
 from rx.host.paths import memory_dir
+from rx.host.phrases import shortened
 from rx.memory.library import Library
 from rx.memory.passages import GOAL_PREFIX, Kind
 from rx.memory.store import Store, explained
@@ -49,12 +50,13 @@ def summarise_goals(home: Home, library: Library, workspace: str | None) -> None
 
 
 def _heading(goal: GoalSummary, library: Library) -> str:
-    return _cut(" ".join(library.cutter.clean(goal.text).split()), 100)
+    return shortened(" ".join(library.cutter.clean(goal.text).split()), 100)
 
 
 def _summary(goal: GoalSummary, events: Iterable[Event], library: Library) -> str:
     def short(text: str, most: int = _LONGEST_TEXT) -> str:
-        return _cut(library.cutter.clean(text.strip()), most)  # half a secret would get no mask
+        # Masked first: half a secret would get no mask.
+        return shortened(library.cutter.clean(text.strip()), most)
 
     turns: list[str] = []
     calls: dict[tuple[str, str], Event] = {}
@@ -92,10 +94,6 @@ def _summary(goal: GoalSummary, events: Iterable[Event], library: Library) -> st
     lines += [f"Files written: {', '.join(list(files)[:_FILES])}"] * bool(files)
     lines += [f"Ran: {command}" for command in list(commands)[-_COMMANDS:]]
     return "\n".join(lines)
-
-
-def _cut(text: str, most: int) -> str:
-    return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
 def forget_goal(goal: str) -> None:

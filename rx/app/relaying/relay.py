@@ -15,8 +15,8 @@ from rx.app.serving.rights import Rights
 from rx.core.errors import RxError
 from rx.core.events import Json
 from rx.host.paths import state_dir
+from rx.host.phrases import label_of
 from rx.insight.relayed import record_call
-from rx.insight.spans import label_of
 from rx.models.failures import Failure
 from rx.models.relay.completion import Answer, Unsupported
 from rx.models.relay.exchange import Exchange

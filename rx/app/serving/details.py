@@ -11,6 +11,7 @@ from rx.app.serving.orders import Ticket
 from rx.app.serving.reports import Listed, Report, Waiting, Writer
 from rx.core.events import Json
 from rx.core.ports import GoalSummary
+from rx.host.phrases import label_of
 
 UNDER_WAY = (QUEUED, "running")
 _GOAL = 20_000
@@ -52,7 +53,7 @@ def details_of(facts: Json, last_seq: int, notices: Sequence[str], writer: Write
     return Details(
         **told,
         workspace=facts["workspace"],
-        model=f"{model['provider']}:{model['name']}".removeprefix("compatible:") if model else None,
+        model=label_of(model["provider"], model["name"]) if model else None,
         started_at=facts["started_at"],
         last_seq=last_seq,
         flow=facts["flow"] and facts["flow"]["name"],

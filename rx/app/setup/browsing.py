@@ -1,7 +1,6 @@
 """`rx model list` and `info`: what is known of models, from wherever they are."""
 
 from collections.abc import Callable, Sequence
-from difflib import get_close_matches
 from functools import partial
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from rx.app.setup.sources import (
     unused_keys,
 )
 from rx.core.errors import ModelUnavailable, RxError, UsageError
+from rx.host.phrases import did_you_mean
 from rx.models.choice import ModelChoice
 from rx.models.embedded import fetch
 from rx.models.inventory.catalogue import CATALOGUE, Build, Entry, entry_named, entry_of
@@ -92,7 +92,7 @@ def describe_model(choice: ModelChoice, say: Say) -> Description:
         return Description(offered.model, offered, entry, entry.builds if entry else ())
     if entry:
         return Description(f"{provider.name}:{name}", None, entry, entry.builds)
-    step = nearest(name or "", [model.name for model in models])
+    step = did_you_mean(name or "", [model.name for model in models])
     if provider.kind == OLLAMA:
         step += f"`rx model pull {provider.name}:{name or 'NAME'}` downloads it."
     wanted = f"no model {name}" if name else "no model"
@@ -100,10 +100,6 @@ def describe_model(choice: ModelChoice, say: Say) -> Description:
         f"The server at {listing.source.address.public} has {wanted}. "
         f"{step or '`rx model list` shows what there is.'}".strip()
     )
-
-
-def nearest(name: str, names: Sequence[str]) -> str:
-    return "".join(f"Did you mean {found}? " for found in get_close_matches(name, names, 1))
 
 
 def is_file_or_repository(name: str) -> bool:
@@ -124,7 +120,7 @@ def _unserved(name: str, say: Say) -> Description:
         return Description(f"{OLLAMA}:{name}", None, entry, entry.builds)
     raise UsageError(
         f"Neither the catalogue nor a running server has {name}. "
-        f"{nearest(name, [entry.name for entry in CATALOGUE])}"
+        f"{did_you_mean(name, [entry.name for entry in CATALOGUE])}"
         "Name its provider, as in ollama:NAME or local:OWNER/REPO."
     )
 

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from rx.app.config.layers import Config
 from rx.app.options import Options
 from rx.app.setup.advice import advise, look_at_machine
-from rx.app.setup.browsing import is_file_or_repository, nearest
+from rx.app.setup.browsing import is_file_or_repository
 from rx.app.setup.sources import is_bare, is_embedded, source_of, usual_choice
 from rx.core.errors import UsageError
+from rx.host.phrases import did_you_mean
 from rx.models.addresses import usual_addresses
 from rx.models.choice import ModelChoice
 from rx.models.embedded import fetch
@@ -90,7 +91,7 @@ def _with_provider(name: str, base_url: str | None, config: Config) -> str:
         return entry.build_for(EMBEDDED).model
     raise UsageError(
         f"{name} is not in the catalogue, and no Ollama is running. "
-        f"{nearest(name, [entry.name for entry in CATALOGUE])}"
+        f"{did_you_mean(name, [entry.name for entry in CATALOGUE])}"
         "Start `ollama serve`, or name a hub repository as local:OWNER/REPO[:QUANT]."
     )
 

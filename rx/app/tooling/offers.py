@@ -10,6 +10,7 @@ from rx.core.errors import UsageError
 from rx.core.events import Json, ToolSpec
 from rx.core.state import CHECK
 from rx.guards.policy.agents import ACTION, AGENT
+from rx.host.phrases import did_you_mean
 from rx.host.registry import BUILT_IN, Entry, Registry
 from rx.plugins.catalogue import Found
 from rx.tools.optional import OPTIONAL, Optional
@@ -53,17 +54,11 @@ def find_offer(registry: Registry[Offer], name: str) -> Offer:
                 f"{name} comes with its MCP server, so ask for {server}.\n"
                 f'To offer only some of its tools, set tools = ["NAME"] in [mcp.{server}].'
             )
-        hint = _nearest(name, [entry.name for entry in registry.entries()])
+        hint = did_you_mean(name, [entry.name for entry in registry.entries()])
         raise UsageError(f"Unknown tool: {name}\n{hint}`rx tools` lists them all.")
     offer = registry.get(name)
     # What a server needs is looked for by the worker, which may be on another machine.
     return offer if offer.facts["type"] == SERVER else ready(offer)
-
-
-def _nearest(name: str, names: Sequence[str]) -> str:
-    from difflib import get_close_matches
-
-    return "".join(f"Did you mean {near}? " for near in get_close_matches(name, names, 1))
 
 
 def report_stray_tables(config: Config, known: Sequence[str] = ()) -> None:
@@ -79,7 +74,7 @@ def report_stray_tables(config: Config, known: Sequence[str] = ()) -> None:
 def report_stray_table(name: str, names: Sequence[str], command: str, config: Config) -> None:
     config.plugins.say(
         f"Ignoring [tools.{name}] in the config, as there is no such tool. "
-        f"{_nearest(name, names)}`{command}` lists them."
+        f"{did_you_mean(name, names)}`{command}` lists them."
     )
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from rx.core.errors import UsageError
 from rx.core.events import Json
+from rx.host.phrases import label_of
 from rx.models.addresses import Address
 from rx.models.discovery import discovery_addresses, identify
 from rx.models.endpoint import Endpoint, MissingKey, require_key
@@ -15,10 +16,10 @@ from rx.models.explain import cause, next_step
 from rx.models.facts import of_listing
 from rx.models.failures import Failure
 from rx.models.inventory.threads import start
-from rx.models.probes import NOT_FOR_CHAT, Prober, can_generate, entries_of
+from rx.models.probes import NOT_FOR_CHAT, Prober, can_generate, entries_of, ollama_tags
 from rx.models.providers import COMPATIBLE, OLLAMA, PROVIDERS, Provider
 from rx.models.spec import Spec
-from rx.models.values import as_count, as_object, as_objects, as_text
+from rx.models.values import as_count, as_object, as_text
 
 _TIMEOUT_S, _CLOUD_TIMEOUT_S = 3.0, 10.0
 _DETAILS_S = 3.0  # for the questions about single models, each of which makes Ollama read a file
@@ -41,7 +42,7 @@ class Offered(NamedTuple):
     @property
     def model(self) -> str:
         """What to give -m."""
-        return self.name if self.provider == COMPATIBLE else f"{self.provider}:{self.name}"
+        return label_of(self.provider, self.name)
 
 
 class Source(NamedTuple):
@@ -126,15 +127,15 @@ def _list(source: Source, endpoint: Endpoint, first: str | None) -> Listing:
     provider, address = source.provider, source.address
     timeout_s = _CLOUD_TIMEOUT_S if provider.hosted else _TIMEOUT_S
     blank = Offered(provider.name, "", address.public, cloud=provider.hosted)
+
+    def ask(url: str) -> Json:
+        return as_object(endpoint.fetch(url, timeout_s=timeout_s))
+
     if provider.kind == OLLAMA:
-        found = _ollama_models(endpoint, blank, timeout_s)
+        found = [_read_tag(tag, blank) for tag in ollama_tags(address.root, ask)]
     else:
-        entries = entries_of(
-            address, provider, lambda url: as_object(endpoint.fetch(url, timeout_s=timeout_s))
-        )
-        found = [_read_entry(entry, blank) for entry in entries]
-    # A name goes to the terminal, and to the config.
-    models = {m.name: m for m in found if m.name.isprintable() and 0 < len(m.name) <= 1000}
+        found = [_read_entry(entry, blank) for entry in entries_of(address, provider, ask)]
+    models = {model.name: model for model in found if model.name}
     if not provider.hosted:
         wanted = Listing(source, tuple(models.values())).find(first or "")
         order = dict.fromkeys([*([wanted.name] if wanted else []), *models])
@@ -158,26 +159,14 @@ def _in_detail(models: list[Offered], endpoint: Endpoint) -> Iterator[Offered]:
             return
 
 
-def _ollama_models(endpoint: Endpoint, blank: Offered, timeout_s: float) -> list[Offered]:
-    def ask(route: str) -> list[Json]:
-        answer = as_object(endpoint.fetch(endpoint.address.root.url(route), timeout_s=timeout_s))
-        return as_objects(answer.get("models"))
-
-    tags = ask("/api/tags")
-    try:
-        loaded = {as_text(model.get("name")) for model in ask("/api/ps")}
-    except Failure:
-        loaded = set()
-    return [
-        blank._replace(
-            name=as_text(tag.get("name")),
-            size=None if tag.get("remote_host") else as_count(tag.get("size")),
-            quantisation=_word(as_object(tag.get("details")).get("quantization_level")),
-            loaded=as_text(tag.get("name")) in loaded,
-            cloud=blank.cloud or bool(tag.get("remote_host")),
-        )
-        for tag in tags
-    ]
+def _read_tag(tag: Json, blank: Offered) -> Offered:
+    return blank._replace(
+        name=tag["name"],
+        size=None if tag.get("remote_host") else as_count(tag.get("size")),
+        quantisation=_word(as_object(tag.get("details")).get("quantization_level")),
+        loaded=tag["loaded"],
+        cloud=blank.cloud or bool(tag.get("remote_host")),
+    )
 
 
 def _read_entry(entry: Json, blank: Offered) -> Offered:

@@ -5,7 +5,8 @@ import re
 from collections.abc import Collection, Sequence
 
 from rx.core.events import Json, ToolSpec
-from rx.tools.mcp.schemas import fit_schema, shortened
+from rx.host.phrases import shortened
+from rx.tools.mcp.schemas import fit_schema
 
 LONGEST_NAME, LONGEST_DESCRIPTION = 64, 4000
 _ARGUMENT = r"[A-Za-z0-9_.-]{1,64}"

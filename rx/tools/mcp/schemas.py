@@ -5,6 +5,7 @@ import re
 from typing import Any
 
 from rx.core.events import Json
+from rx.host.phrases import shortened
 
 LONGEST_SCHEMA, LONGEST_TEXT, DEEPEST, MOST_ARGUMENTS = 20_000, 1000, 12, 200
 _TYPES = ("string", "number", "integer", "boolean", "array", "object", "null")
@@ -12,10 +13,6 @@ _CHOICES = ("allOf", "anyOf", "oneOf")
 _NUMBERS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf")
 _COUNTS = ("minLength", "maxLength", "minItems", "maxItems")
 _DEFINITION = r"#/(?:\$defs|definitions)/([^/]+)"
-
-
-def shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit - 3]}..."
 
 
 def fit_schema(given: object) -> Json:

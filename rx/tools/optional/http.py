@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from rx.core.events import Json
+from rx.host.phrases import shortened
 from rx.tools.result import Result
 
 if TYPE_CHECKING:
@@ -57,7 +58,6 @@ def run(context: "Context", args: Json) -> Result:
 
 
 def _show(page: Json, offset: int, limit: int) -> Result:
-    from rx.tools.web.calling import shortened
     from rx.tools.web.paging import part_of
 
     url = shortened(page["url"], limit // 4)

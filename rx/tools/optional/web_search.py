@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from rx.core.events import Json
+from rx.host.phrases import shortened
 from rx.tools.result import Result, ToolError
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def needs(settings: Json) -> list[str]:
 
 def run(context: "Context", args: Json) -> Result:
     from rx.tools.hosting import run_hosted
-    from rx.tools.web.calling import check_may_send, harmless, shortened
+    from rx.tools.web.calling import check_may_send, harmless
 
     if not (query := " ".join(args["query"].encode("utf-8", "replace").decode().split())):
         raise ToolError("`query` is empty. Give the words to search for.")
@@ -58,8 +59,6 @@ def run(context: "Context", args: Json) -> Result:
 
 
 def _listed(hits: list[list[str]], limit: int) -> str:
-    from rx.tools.web.calling import shortened
-
     entries: list[str] = []
     room = limit - _NOTE_ROOM
     for number, (title, address, excerpt) in enumerate(hits, 1):

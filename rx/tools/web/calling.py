@@ -18,7 +18,3 @@ def check_may_send(context: Context, text: str) -> None:
 def harmless(context: Context, text: str) -> str:
     """A stranger's text without control characters or secrets. Cut it only after this."""
     return context.masker.mask(clean(text.encode("utf-8", "replace")))
-
-
-def shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit - 3]}..."

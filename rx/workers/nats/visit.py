@@ -13,7 +13,7 @@ from rx.workers import protocol
 from rx.workers.local import failure_of, reach_worker
 from rx.workers.nats.broker import first_of
 from rx.workers.nats.channel import Channel
-from rx.workers.nats.workspaces import Workspaces, within
+from rx.workers.nats.workspaces import Workspaces, folder_inside
 from rx.workers.spool import Spool
 
 T = TypeVar("T")
@@ -55,7 +55,7 @@ class Visit:
         ref, folder = (str(opening[name]) if name in opening else None for name in ("ref", "dir"))
         new = not spool.folder.exists()
         providing = self._host.workspaces.provide(key, ref, new=new, say=self._notices.append)
-        workspace = within(await self._patiently(providing), folder)
+        workspace = folder_inside(await self._patiently(providing), folder)
         await self._channel.confirm()  # a stale `open` would displace the goal's present runner
         connection, process = await asyncio.to_thread(reach_worker, spool)
         if process:

@@ -30,7 +30,7 @@ class Workspaces(Protocol):
         """The goal has stopped, and its commands have ended."""
 
 
-def within(root: Path, wanted: str | None) -> Path:
+def folder_inside(root: Path, wanted: str | None) -> Path:
     if wanted is None:
         return root
     folder = Path(os.path.realpath(root / wanted))
