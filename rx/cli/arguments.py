@@ -54,12 +54,15 @@ def find_goal(home: Home, goal: str | None, last: bool, workspace: str | None) -
         from rx.app.serving.line import Line
         from rx.cli.output.screen import say
 
-        if queued := Line(home, say).unstarted(goal):
-            raise UsageError(
-                f"Goal {queued} is in the queue of `rx serve`, and has no log yet. "
-                "`rx wait` waits for it, and `rx stop` takes it out."
-            ) from None
-        raise
+        line = Line(home, say)
+        if not (named := line.unstarted(goal)):
+            raise
+        if ticket := line.dropped(named):
+            raise UsageError(f"Goal {named} has not run. {ticket.notice}") from None
+        raise UsageError(
+            f"Goal {named} is in the queue of `rx serve`, and has no log yet. "
+            "`rx wait` waits for it, and `rx stop` takes it out."
+        ) from None
 
 
 def find_goal_with_files(

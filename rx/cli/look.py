@@ -146,7 +146,10 @@ def wait(
         if not line.wait_out(named, deadline):
             complain(f"Goal {named} is still in the queue of `rx serve`.")
             return _STILL_WAITING
-        found = find_goal(home, named, False, None)
+        if ticket := line.dropped(named):
+            complain(f"Goal {named} has not run. {ticket.notice}")
+            return 1 if ticket.held == "failed" else 130
+        found = find_logged(home, named, False, None)
         if not wait_for_writer(home, found.id, deadline - time.monotonic()):
             complain(f"Goal {found.id} is still running. `rx log -f {found.id}` shows its steps.")
             return _STILL_WAITING

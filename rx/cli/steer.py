@@ -52,6 +52,8 @@ def stop(goal: str | None, last: bool, workspace: str | None) -> None:
         named = line.unstarted(goal) or find_logged(home, goal, last, workspace).id
         if was_queued := line.withdraw(named):
             out.line(f"Took goal {named} out of the server's queue.")
+        elif ticket := line.dropped(named):
+            out.line(out.paint(f"Goal {named} has not run. {ticket.notice}"))
         if not (found := home.get(named)):
             return
         stopped = stop_goal(home, found.id, Attendant(View(), Interrupt()))

@@ -80,6 +80,7 @@ def test_a_queued_goal_that_cannot_start_says_why_and_holds_nobody_up(rx, server
     with Served(rx, "--max-goals", 1) as served:
         served.start("a goal")
         lost, last = served.start("b goal", workspace="sub")["id"], served.start("c goal")["id"]
+        waiting = rx.start("wait", lost)
         (workspace / "sub").rmdir()
         (workspace / "sub").symlink_to(workspace.parent)
         (workspace / "go").touch()
@@ -87,6 +88,8 @@ def test_a_queued_goal_that_cannot_start_says_why_and_holds_nobody_up(rx, server
         report = served.at_rest(lost)
         assert report["state"] == "failed"
         assert "outside the served folders" in report["result"]
+    waited = rx.finish(waiting)
+    assert (waited.returncode, "outside the served folders" in waited.stderr) == (1, True)
 
 
 def test_a_newer_queue_is_refused_and_left_alone(rx):
@@ -128,6 +131,9 @@ def test_the_shell_stops_and_waits_for_queued_goals(rx, server, workspace):
         assert "queue" in rx("wait", old, "--timeout", "0.1s", expect=5).stderr
         for goal in (old, new[:6]):
             assert "out of the server's queue" in rx("stop", goal, expect=0).stdout
+        for command, code in ("wait", 130), ("stop", 0), ("log", 2):
+            told = rx(command, new, expect=code)
+            assert "Stopped before it had started" in told.stdout + told.stderr
         waiting = rx.start("wait", last)
         (workspace / "go").touch()
         assert rx.finish(waiting).returncode == 0

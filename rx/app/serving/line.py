@@ -50,11 +50,17 @@ class Line:
         return (pair for pair in goals if workspace in (None, pair[0].workspace))
 
     def unstarted(self, prefix: str | None) -> str | None:
-        """The queued goal that the prefix names, if it names none in the log."""
-        ids = [goal for goal in self.queued() if prefix and goal.startswith(prefix)]
+        """The goal with only a ticket that the prefix names, if it names none in the log."""
+        unlaunched: list[str] = self._ask(Tickets.unlaunched, [])
+        ids = [goal for goal in unlaunched if prefix and goal.startswith(prefix)]
         if not (prefix and ids) or next(self._home.store.goals(GoalFilter(prefix)), None):
             return None
         return goal_named(prefix, lambda _: ids, "the queue")
+
+    def dropped(self, goal: str) -> Ticket | None:
+        """Its ticket, if it has left the queue without a start."""
+        ticket = self._ask(lambda tickets: tickets.get(goal), None)
+        return ticket if ticket and ticket.held and not self._home.get(goal) else None
 
     def withdraw(self, goal: str) -> bool:
         """False if it was not queued."""
