@@ -22,8 +22,9 @@ def test_without_a_terminal_it_takes_a_running_server_and_says_so(rx, server, un
     assert not unset.exists()
 
 
-def test_on_a_terminal_it_asks_once_and_saves_the_choice_first(rx, server, unset):
-    unset.write_text("# my notes\n")
+def test_on_a_terminal_it_asks_once_and_saves_the_choice(rx, server, unset):
+    unset.write_bytes("# my notes\r\n".encode("utf-16"))
+    unset.chmod(0o640)
     server.script(done(), done())
     env = {"RX_DISCOVER": server.root, "ANTHROPIC_API_KEY": "sk-unused"}
     terminal = Terminal(rx, "a goal", env=env)
@@ -34,11 +35,23 @@ def test_on_a_terminal_it_asks_once_and_saves_the_choice_first(rx, server, unset
     text, code = terminal.finish()
     assert code == 0
     assert all(offer in text for offer in (server.url, "ANTHROPIC_API_KEY", "embedded"))
-    saved = unset.read_text()
-    assert next(iter(tomllib.loads(saved).items())) == ("model", "scripted")
-    assert "# my notes" in saved
+    saved = unset.read_bytes().decode("utf-16")
+    assert tomllib.loads(saved) == {"model": "scripted", "base_url": server.url}
+    assert saved.startswith("# my notes\r\n")
+    assert unset.stat().st_mode & 0o777 == 0o640
     text, code = Terminal(rx, "another goal").finish()
     assert (code, "Which model" in text) == (0, False)
+
+
+def test_a_choice_that_cannot_be_saved_still_runs_the_goal(rx, server, unset, tmp_path):
+    (tmp_path / "no-folder").touch()
+    unset.symlink_to(tmp_path / "no-folder/config.toml")
+    server.script(done())
+    terminal = Terminal(rx, "a goal", env={"RX_DISCOVER": server.root})
+    terminal.expect("Number")
+    terminal.type("\n")
+    text, code = terminal.finish()
+    assert (code, "this goal only" in text) == (0, True)
 
 
 def test_ctrl_c_at_the_question_saves_nothing(rx, server, unset):

@@ -7,13 +7,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import orjson
-
 from rx.app.config.tables import texts
 from rx.app.options import OPTIONS, dollars, flag_of, read_option, text
 from rx.app.prices import Price
 from rx.core.errors import UsageError
-from rx.host.paths import config_file, make_private_dir
+from rx.host.paths import config_file
 from rx.host.text import decode_text
 
 VERSION = 1
@@ -104,25 +102,6 @@ def _prices(table: Any) -> dict[str, Price]:
             raise ValueError(form)
         prices[model] = Price(**{key: dollars(rates[key], may_be_free=True) for key in rates})
     return prices
-
-
-def save_model(model: str, base_url: str | None) -> Path:
-    """Put the choice first in the user's config, which names no model yet, and keep the rest."""
-    path = config_file()
-    rest = decode_text(read_bytes(path))
-    chosen, kept = {"model": model, "base_url": base_url, "version": VERSION}, _parse(path, rest)
-    new = {key: value for key, value in chosen.items() if value and key not in kept}
-    lines = "".join(f"{key} = {orjson.dumps(value).decode()}\n" for key, value in new.items())
-    target = Path(os.path.realpath(path))
-    fresh = target.with_name(f"{target.name}.{os.getpid()}")
-    try:
-        make_private_dir(target.parent)
-        fresh.touch(0o600)
-        fresh.write_text(lines + rest, encoding="utf-8")
-        fresh.replace(target)
-    except OSError as error:
-        raise UsageError(f"Could not write {path}: {error.strerror}. Use -m instead.") from error
-    return path
 
 
 def read_bytes(path: Path, what: str = "config") -> bytes:

@@ -7,8 +7,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from rx.app.config.files import read_config
+from rx.app.setup.editing import with_settings
 from rx.core.errors import UsageError
-from rx.host.paths import make_private_dir
+from rx.host.paths import config_file, make_private_dir
 from rx.host.text import decode_text, sniff_encoding
 
 
@@ -39,6 +40,14 @@ class ConfigText:
         before = self._data.decode(encoding, "replace")
         newline = "\r\n" if 2 * before.count("\r\n") > before.count("\n") else "\n"
         return mark + text.replace("\n", newline).encode(encoding)
+
+
+def save_model(model: str, base_url: str | None) -> Path:
+    """Adds the choice to the user's config, and changes no key that it has."""
+    config, chosen = ConfigText(config_file()), {"model": model, "base_url": base_url}
+    new = {key: value for key, value in chosen.items() if key not in config.values}
+    config.save(with_settings(config.text, new, "The model, as for -m."))
+    return config.path
 
 
 def _replace(target: Path, data: bytes) -> None:
