@@ -1,6 +1,5 @@
 """Removes goals, and files that no goal needs."""
 
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -16,7 +15,7 @@ from rx.core.errors import GoalBusy, StoreError
 from rx.core.events import MAIN, Event, Json
 from rx.core.ports import GoalFilter
 from rx.core.state import FINAL
-from rx.host.paths import PRIVATE_COPY, memory_dir, remove_tree
+from rx.host.paths import PRIVATE_COPY, memory_dir, remove_tree, size_of
 from rx.snapshots.collecting import collect
 from rx.snapshots.objects import FILE_NAME, Objects
 
@@ -91,7 +90,7 @@ def collect_garbage(
                 if _holds_unapplied_work(home, goal):
                     say(f"Kept goal {goal}: `rx apply` its changes, or give them up with `rx rm`.")
                     continue
-                size = _size(home.goal_folder(goal))
+                size = size_of(home.goal_folder(goal))
                 if not dry_run:
                     _remove(home, goal, say)
                 yield Removal("goal", goal, size)
@@ -102,7 +101,7 @@ def collect_garbage(
             if home.mirror(name).path.exists():
                 say(f"Kept {home.goal_folder(name)}: it holds a log that the store lacks.")
                 continue
-            size = _size(home.goal_folder(name))
+            size = size_of(home.goal_folder(name))
             if not dry_run:
                 _remove(home, name, say)
             yield Removal("leftover", name, size)
@@ -143,7 +142,7 @@ def _collect_spools(spools: Path, older_than_s: float, *, dry_run: bool) -> Iter
             used = max(path.lstat().st_mtime for path in (spool.folder, *spool.folder.iterdir()))
             if time.time() - used < older_than_s or spool.lock.holder() is not None:
                 continue
-            size = _size(spool.folder)
+            size = size_of(spool.folder)
             if not dry_run:
                 if not spool.lock.acquire():
                     continue
@@ -168,12 +167,3 @@ def _unknown_folders(home: Home) -> list[str]:
 
 def _age_s(at: str) -> float:
     return (datetime.now(UTC) - datetime.fromisoformat(at)).total_seconds()
-
-
-def _size(folder: Path) -> int:
-    total = 0
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with suppress(OSError):
-                total += os.lstat(os.path.join(parent, name)).st_size
-    return total

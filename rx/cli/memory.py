@@ -15,7 +15,7 @@ from rx.cli.output.formats import count
 from rx.cli.output.screen import out, say
 from rx.cli.output.tables import print_json
 from rx.core.errors import UsageError
-from rx.host.paths import memory_dir
+from rx.host.paths import memory_dir, size_of
 from rx.memory.notes import delete_notes, list_notes
 from rx.memory.passages import CHAT, CHAT_PREFIX, GOAL_PREFIX, KINDS, NOTE_PREFIX, Kind
 
@@ -145,7 +145,7 @@ def search(
 @json_option
 def stats(workspace: str | None, everywhere: bool, as_json: bool) -> None:
     """Show the collections, and how many past goals and notes there are."""
-    from rx.app.memory.stats import collections_of, size_of
+    from rx.app.memory.stats import collections_of
 
     with _open(workspace) as opened:
         rows = list(collections_of(opened, everywhere=everywhere))

@@ -1,7 +1,8 @@
-"""Where rx keeps its state, config and cache."""
+"""Where rx keeps its state, config and cache, and what it does with any folder."""
 
 import os
 import stat
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,6 +40,28 @@ def cache_dir() -> Path:
 def own_folders() -> list[str]:
     """rx's own folders, resolved. A workspace such as a home folder may hold them."""
     return [os.path.realpath(path) for path in (state_dir(), config_file().parent, cache_dir())]
+
+
+def within(path: str, folder: str) -> bool:
+    """Whether a resolved path is the folder or lies in it."""
+    if sys.platform == "darwin":  # its disks usually ignore case
+        path, folder = path.casefold(), folder.casefold()
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+def relative(path: str, folder: str) -> str:
+    """A path outside the folder stays as it is."""
+    return path[len(folder) :].lstrip("/") or "." if within(path, folder) else path
+
+
+def size_of(folder: Path) -> int:
+    """Of all the files in it, without following a link."""
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(OSError):
+                total += os.lstat(os.path.join(parent, name)).st_size
+    return total
 
 
 def make_private_dir(path: Path) -> Path:

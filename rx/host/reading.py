@@ -8,6 +8,8 @@ import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from rx.host.paths import relative
+
 TOOL_AND_GLOB = re.compile(r"([\w.*?-]+):(.*)", re.DOTALL)
 
 # In the home folder. Where there is no sandbox to hide them, reading one needs approval.
@@ -17,15 +19,6 @@ CREDENTIALS = (
     *(".config/gcloud", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials"),
     *(".vault-token", ".cache/huggingface/token"),
 )
-
-
-def within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
-
-
-def relative(path: str, folder: str) -> str:
-    """A path outside the folder stays as it is."""
-    return path[len(folder) :].lstrip("/") or "." if within(path, folder) else path
 
 
 def path_spellings(path: str, workspace: str) -> list[str]:

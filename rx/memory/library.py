@@ -10,7 +10,7 @@ from pathlib import Path
 from rx.core.errors import RxError, UsageError
 from rx.host.locks import FileLock
 from rx.host.masking import Masker
-from rx.host.reading import within
+from rx.host.paths import within
 from rx.host.registry import Registry
 from rx.memory.backends import FTS, Backend
 from rx.memory.indexes import Indexes

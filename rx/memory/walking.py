@@ -6,8 +6,7 @@ import time
 from collections.abc import Container, Iterable
 
 from rx.host.ignoring import Ignored, Withheld
-from rx.host.paths import own_folders
-from rx.host.reading import within
+from rx.host.paths import own_folders, within
 from rx.memory.reading.secrets import holds_secrets, lies_among_secrets
 
 SECRET, LINK, GENERATED = "may hold secrets", "is a link", "is generated"

@@ -170,6 +170,12 @@ def test_file_tools(judge, tool, path, sandboxed, tier):
     assert judge(sandboxed=sandboxed).tool(tool, path=path).tier == tier
 
 
+def test_on_a_mac_another_case_names_the_same_credential(judge, monkeypatch):
+    gate = judge(sandboxed=False)
+    monkeypatch.setattr(sys, "platform", "darwin")
+    assert gate.tool("read_file", path="~/.SSH/id_rsa").tier == "risky"
+
+
 def test_an_unknown_tool_is_risky_until_a_person_allows_it(judge):
     gate = judge()
     asked = gate.tool("send_mail", to="a")

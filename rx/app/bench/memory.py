@@ -17,12 +17,12 @@ from typing import NamedTuple, TypeVar
 from rx.app.config.layers import Config
 from rx.app.config.memory import memory_settings
 from rx.app.memory.service import backend_registry
-from rx.app.memory.stats import size_of
 from rx.bench.retrieval import CUTOFF, Corpus, judge, shuffled_passages
 from rx.bench.statistics import mean, percentile
 from rx.core.errors import RxError
 from rx.core.events import Json
 from rx.host.masking import Masker
+from rx.host.paths import size_of
 from rx.memory.backends import find_backend
 from rx.memory.library import Library
 from rx.memory.passages import Hit, Progress, Say

@@ -7,7 +7,7 @@ from rx.app.memory.recalling import may_show
 from rx.app.memory.service import Memory
 from rx.app.options import Options
 from rx.host import citing
-from rx.host.reading import relative
+from rx.host.paths import relative
 from rx.memory.passages import CHAT, CHAT_PREFIX, Hit, Say
 
 _CHATS, _OTHERS, _SEARCHED = 4, 2, 40

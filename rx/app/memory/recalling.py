@@ -16,7 +16,8 @@ from rx.core.errors import RxError
 from rx.core.history import Call
 from rx.core.interrupt import Interrupted
 from rx.host import citing
-from rx.host.reading import matching_pattern, path_spellings, relative
+from rx.host.paths import relative
+from rx.host.reading import matching_pattern, path_spellings
 from rx.memory.passages import GOAL_PREFIX, NOTE_PREFIX, Hit
 from rx.tools.toolbox import OUTPUT_LIMIT
 

@@ -1,8 +1,6 @@
 """What memory holds."""
 
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 
 from rx.app.memory.service import Memory
 from rx.core.events import Json
@@ -34,11 +32,3 @@ def collections_of(memory: Memory, *, everywhere: bool) -> Iterator[Json]:
                         "paths": store.roots(each),
                         "indexed_at": each.indexed_at,
                     }
-
-
-def size_of(folder: Path) -> int:
-    total = 0
-    for path in folder.rglob("*"):
-        with suppress(OSError):
-            total += path.stat().st_size
-    return total

@@ -23,7 +23,7 @@ from rx.core.history import Call
 from rx.core.state import State
 from rx.guards.policy.gate import PolicyGate
 from rx.host.locks import FileLock
-from rx.host.reading import relative, within
+from rx.host.paths import relative, within
 
 
 class Workspace(BaseModel):

@@ -8,7 +8,7 @@ from rx.app.memory.recalling import may_show
 from rx.app.memory.service import Memory
 from rx.app.serving.reports import Writer
 from rx.app.serving.rights import Rights
-from rx.host.reading import within
+from rx.host.paths import within
 
 _PASSAGE = 8000
 

@@ -11,7 +11,7 @@ from rx.cli.output.formats import age, count, one_line, short_path
 from rx.cli.output.screen import err, out, say
 from rx.cli.output.tables import print_table
 from rx.core.events import Json
-from rx.host.reading import relative
+from rx.host.paths import relative
 from rx.memory.notes import Note
 from rx.memory.passages import Hit, Indexed
 from rx.memory.reading.documents import BINARY

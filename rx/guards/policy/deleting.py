@@ -14,7 +14,7 @@ from rx.guards.policy import limits
 from rx.guards.policy.findings import DOWNLOADED, UNKNOWN, WRITES, Finding, forbidden, risky
 from rx.guards.policy.places import Places
 from rx.guards.policy.rules import paths as rules
-from rx.host.reading import within
+from rx.host.paths import within
 
 if TYPE_CHECKING:
     from rx.host.ignoring import Ignored

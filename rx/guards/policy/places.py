@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rx.guards.policy.findings import UNKNOWN, WRITES, Finding, forbidden, risky
 from rx.guards.policy.rules import paths as rules
-from rx.host.paths import config_file, state_dir
-from rx.host.reading import CREDENTIALS, relative, within
+from rx.host.paths import config_file, relative, state_dir, within
+from rx.host.reading import CREDENTIALS
 
 # On another machine the real names are unknown, so paths are judged against made-up ones.
 _REMOTE_HOME = "/home/user"

@@ -7,8 +7,8 @@ import stat
 from collections.abc import Iterator
 
 from rx.guards.sandbox.guarded import is_guarded
-from rx.guards.sandbox.places import within
 from rx.guards.sandbox.policy import SHARED_TEMPORARY, Policy
+from rx.host.paths import within
 
 _DENIED = (
     r"(?i)permission denied|operation not permitted|read-only file system|\bEACCES\b|\bEPERM\b"

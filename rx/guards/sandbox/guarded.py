@@ -4,8 +4,8 @@ import os
 import re
 from contextlib import suppress
 
-from rx.guards.sandbox.places import within
 from rx.guards.sandbox.repository import Repository, find_repository
+from rx.host.paths import within
 
 _SECTION = rb'\[(core|user|extensions|pull|branch "[\w./+-]+")\]'
 # What `git init` writes, the identity that a first commit needs, and which branch tracks which.

@@ -15,11 +15,11 @@ from functools import cache
 from typing import NamedTuple
 
 from rx.guards.sandbox import kernel
-from rx.guards.sandbox.places import within
 from rx.guards.sandbox.policy import Policy
 from rx.guards.sandbox.thread import RestrictedThread
 from rx.host.confinement import Launch
 from rx.host.environment import user_environment
+from rx.host.paths import within
 from rx.host.relaunch import rx_command
 
 _NEW_MOUNTS, _NEW_USERS = 0x20000, 0x10000000

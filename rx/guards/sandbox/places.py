@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
-from rx.host.paths import cache_dir, config_file, state_dir
+from rx.host.paths import cache_dir, config_file, state_dir, within
 
 # `$NAME` at the start of a path is that variable, or else its default here. With neither, the
 # path does not apply.
@@ -65,13 +65,6 @@ _CACHES = {
     "zig": "$XDG_CACHE_HOME/zig",
 }
 _CACHE_LOCKS = "$CARGO_HOME/.package-cache $CARGO_HOME/.package-cache-mutate"
-
-
-def within(path: str, folder: str) -> bool:
-    """Whether a resolved path is the folder or lies in it."""
-    if sys.platform == "darwin":  # its disks usually ignore case
-        path, folder = path.casefold(), folder.casefold()
-    return path.startswith(folder) and (folder == "/" or path[len(folder) :][:1] in ("", "/"))
 
 
 class Places:

@@ -13,9 +13,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from rx.core.events import Json
-from rx.guards.sandbox.places import Places, within
+from rx.guards.sandbox.places import Places
 from rx.guards.sandbox.repository import find_repository
-from rx.host.paths import PRIVATE_COPY
+from rx.host.paths import PRIVATE_COPY, within
 
 SHARED_TEMPORARY = ("/tmp", "/var/tmp", "/dev/shm")
 

@@ -3,7 +3,7 @@
 import os
 from typing import NamedTuple
 
-from rx.guards.sandbox.places import within
+from rx.host.paths import within
 
 
 class Repository(NamedTuple):

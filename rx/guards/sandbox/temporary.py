@@ -5,7 +5,7 @@ import stat
 import zlib
 from contextlib import suppress
 
-from rx.guards.sandbox.places import within
+from rx.host.paths import within
 
 
 def _usual_place(scratch: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import groupby, islice
 
 from rx.core.events import Json, Status
-from rx.host.reading import relative
+from rx.host.paths import relative
 from rx.host.text import SAMPLE_BYTES, looks_binary
 from rx.tools.context import Context
 from rx.tools.files.lines import LineReader

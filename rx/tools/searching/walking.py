@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable, Iterator
 
 from rx.host.ignoring import Ignored, repository_top
-from rx.host.reading import CREDENTIALS, matching_pattern, path_spellings, relative, within
+from rx.host.paths import relative, within
+from rx.host.reading import CREDENTIALS, matching_pattern, path_spellings
 from rx.tools.context import Context
 
 _Entry = tuple[str, bool, Ignored]  # its path, whether it is a folder, and the rules around it

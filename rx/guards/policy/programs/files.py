@@ -5,7 +5,7 @@ import os
 from rx.guards.policy.findings import DOWNLOADED, UNKNOWN, WRITES, Argv
 from rx.guards.policy.invocation import Invocation, Judge, read_options
 from rx.guards.policy.rules.paths import SYSTEM_FOLDERS
-from rx.host.reading import within
+from rx.host.paths import within
 
 _FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _FIND_NAMES = ("-name", "-iname", "-path", "-ipath", "-wholename")
