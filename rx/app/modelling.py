@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import NamedTuple
 
 from rx.app import settings as configure
-from rx.app.config.layers import AUTO, as_of_today
+from rx.app.config.layers import AUTO, as_of_today, chosen_model
 from rx.app.guarding import GuardedModel
 from rx.app.insight.metering import Metered
 from rx.app.options import Options
@@ -33,15 +33,12 @@ def open_models(
         return Models(settings, _NoModel(interrupt.stop), lambda context, heuristics: ())
     if options.fallback or options.model == AUTO or "routing" in settings.options:
         return _open_chain(stack, settings, options, wiring)
-    choice = options.model, options.base_url, options.tool_mode or "auto"
     with interrupt.breakable():
         from rx.app.waiting import limit_waits
-        from rx.models.choice import ModelChoice
         from rx.models.connect import open_model
 
-        chosen = ModelChoice(*choice, options.context_window, options.effort)
         recorded = as_of_today(settings.model, wiring.config) if settings.model else None
-        opened = open_model(chosen, recorded=recorded, say=wiring.say)
+        opened = open_model(chosen_model(options), recorded=recorded, say=wiring.say)
         connection = stack.enter_context(opened)
     limit_waits(connection.retries, settings.options.get("max_time"), wiring.record.tally)
     return Models(

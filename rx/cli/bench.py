@@ -8,11 +8,10 @@ import click
 
 from rx.app.attendant import Attendant
 from rx.app.bench.goals import LIMITS, MODEL_OPTIONS, Plan, Series, for_a_model
-from rx.app.bench.plain_driver import choice_of
 from rx.app.bench.scoring import Examiner, confinement
 from rx.app.bench.speed import Load, measure_speed
 from rx.app.bench.summary import sum_up
-from rx.app.config.layers import Config, load_config
+from rx.app.config.layers import Config, chosen_model, load_config
 from rx.app.home import Home
 from rx.app.options import OPTIONS, Options, options_of, resolve_folder, whole_number
 from rx.bench.suite import BUILT_IN, Suite, choose, read_suite
@@ -207,7 +206,7 @@ def speed(
     """Measure the time to the first token, tokens a second and latency. A cloud bills for it."""
     load, levels = Load(concurrency, requests, prompt_tokens, reply_tokens), []
     for options in _each_model(models, flags, load_config(resolve_folder(None), say)):
-        for level in measure_speed(choice_of(options), load, say):
+        for level in measure_speed(chosen_model(options), load, say):
             levels.append(level)
             if as_json:
                 print_json(level)

@@ -14,9 +14,9 @@ from typing import NamedTuple
 from rx import __version__
 from rx.app import settings as configure
 from rx.app.attendant import Attendant
-from rx.app.bench.plain_driver import PlainDriver, choice_of
+from rx.app.bench.plain_driver import PlainDriver
 from rx.app.bench.scoring import Examiner, confinement, lay_out
-from rx.app.config.layers import AUTO, Config, with_config
+from rx.app.config.layers import AUTO, Config, chosen_model, with_config
 from rx.app.driver import Driver
 from rx.app.home import Home
 from rx.app.insight.archive import facts_in, read_trace
@@ -105,7 +105,10 @@ class Series:
         with keeping_engine(several=bool(self._options.router)):
             if not self.model:
                 # Whichever model is at hand, its runs must not pass for another's.
-                with interrupt.breakable(), open_model(choice_of(self._options), say=say) as found:
+                with (
+                    interrupt.breakable(),
+                    open_model(chosen_model(self._options), say=say) as found,
+                ):
                     self.model = f"{found.spec['provider']}:{found.spec['name']}"
             runs = [(goal, n) for n in range(1, plan.repeat + 1) for goal in plan.suite.goals]
             for goal, number in runs if plan.fresh else ():

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rx.app import settings as configure
 from rx.app.bench import plain
+from rx.app.config.layers import chosen_model
 from rx.app.driver import Driver, _watching
 from rx.app.guarding import GuardedModel
 from rx.app.insight.metering import Metered
@@ -16,16 +17,8 @@ from rx.core import events as ev
 from rx.core.ports import Adviser
 from rx.core.runner import Ports
 from rx.guards.policy.gate import Policy, PolicyGate
-from rx.models.choice import ModelChoice
 from rx.models.connect import open_model
 from rx.models.fallback import Concessions
-
-
-def choice_of(options: Options) -> ModelChoice:
-    mode = options.tool_mode or "auto"
-    return ModelChoice(
-        options.model, options.base_url, mode, options.context_window, options.effort
-    )
 
 
 class PlainDriver(Driver):
@@ -44,7 +37,7 @@ class PlainDriver(Driver):
             settings, transport = self._start_worker(settings, options)
             stack.callback(self._let_go, transport, True)
             with interrupt.breakable():
-                connection = stack.enter_context(open_model(choice_of(options), say=self._say))
+                connection = stack.enter_context(open_model(chosen_model(options), say=self._say))
             bare = plain.PlainModel(connection.model)
             model = GuardedModel(Metered(bare), self._masker)
             settings = configure.with_model(settings, connection.spec)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from rx.app.chatting.log import CONFIGURED, Entry
-from rx.app.config.layers import AUTO, Config, load_config, with_config, with_profile
+from rx.app.config.layers import AUTO, Config, chosen_model, load_config, with_config, with_profile
 from rx.app.config.models import choice_of, configured_models, placed
 from rx.app.inputs import STDIN
 from rx.app.options import LISTS, OPTIONS, Options, flag_of, options_of, resolve_folder
@@ -101,8 +101,8 @@ def routers_model(flags: Options, config: Config) -> ModelChoice:
     options = with_config(flags, config)
     if options.model == AUTO and config.models:
         return choice_of(placed(config.models[0], config, ModelChoice(None, options.base_url)))
-    wishes = options.tool_mode or "auto", options.context_window, options.effort
-    return usual_choice(flags, config) or ModelChoice(None, None, *wishes)
+    unnamed = options._replace(model=None, base_url=None)
+    return usual_choice(flags, config) or chosen_model(unnamed)
 
 
 def model_names(flags: Options, config: Config) -> list[str]:

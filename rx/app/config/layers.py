@@ -150,6 +150,13 @@ def in_full(address: Address) -> str:
     return address.url("").replace("://", login, 1)
 
 
+def chosen_model(options: Options) -> ModelChoice:
+    mode = options.tool_mode or "auto"
+    return ModelChoice(
+        options.model, options.base_url, mode, options.context_window, options.effort
+    )
+
+
 def usual_model(
     files: Sequence[Layer], address: str | None = None, *, environment: bool = False
 ) -> ModelChoice:

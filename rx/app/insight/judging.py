@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from rx.app.config.layers import AUTO, Config, with_config
+from rx.app.config.layers import AUTO, Config, chosen_model, with_config
 from rx.app.guarding import GuardedModel
 from rx.app.home import Home
 from rx.app.insight.feedback import append_verdict, at_rest
@@ -18,7 +18,6 @@ from rx.core.prompt import Request
 from rx.host.masking import Masker
 from rx.insight import judging
 from rx.insight.verdicts import MODEL, MODEL_LABELLED
-from rx.models.choice import ModelChoice
 from rx.models.connect import Connection, open_model
 
 _REPLY_TOKENS, _MOST_CHARACTERS = 2048, 60_000
@@ -31,9 +30,7 @@ def open_judge(flags: Options, config: Config, say: Callable[[str], None]) -> "I
     if not (name := flags.model or config.tables("learning").get("judge")) or name == AUTO:
         raise UsageError("Name the judge with -m, or as `judge` under [learning] in the config.")
     chosen = with_config(flags._replace(model=name), config)
-    choice = ModelChoice(
-        chosen.model, chosen.base_url, "auto", chosen.context_window, chosen.effort
-    )
+    choice = chosen_model(chosen._replace(tool_mode=None))
     with open_model(choice, say=say) as connection:
         yield Judge(connection, say)
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 
-from rx.app.config.layers import AUTO, Config, as_of_today, in_full, usual_model
+from rx.app.config.layers import AUTO, Config, as_of_today, chosen_model, in_full, usual_model
 from rx.app.config.listing import Listed
 from rx.app.config.models import choice_of, look_up, placed, until_none
 from rx.app.options import Options
@@ -13,7 +13,7 @@ from rx.app.routing.vetting import vet
 from rx.core.errors import UsageError
 from rx.core.events import Json, RunConfigured
 from rx.models.addresses import address_for, parse_address
-from rx.models.choice import ModelChoice, ToolMode
+from rx.models.choice import ModelChoice
 from rx.models.providers import COMPATIBLE, EMBEDDED, misspelt_provider, provider_named, split_model
 from rx.models.resolve import resolve
 from rx.models.spec import spec_of
@@ -31,7 +31,7 @@ def plan(settings: RunConfigured, options: Options, config: Config, say: Say) ->
     elif options.model == AUTO:
         chain = Chain([_first(_usual(options, config), None, say)])
     elif options.model or before is None:
-        choice = ModelChoice(options.model, options.base_url, *_wishes(options))
+        choice = chosen_model(options)
         choice = choice._replace(effort=options.effort or settings.model.get("effort"))
         chain = Chain([_first(choice, _meant(options.model, before), say)])
     else:
@@ -52,10 +52,6 @@ def plan(settings: RunConfigured, options: Options, config: Config, say: Say) ->
     if options.router:
         require_router(options.router, config)
     return Chain(links, chain.by, at, router, None if options.router else chain.chosen_for)
-
-
-def _wishes(options: Options) -> tuple[ToolMode, int | None, str | None]:
-    return options.tool_mode or "auto", options.context_window, options.effort
 
 
 def _recorded_link(model: Json) -> Link:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 
-from rx.app.config.layers import AUTO, Config, usual_model, with_config
+from rx.app.config.layers import AUTO, Config, chosen_model, usual_model, with_config
 from rx.app.config.models import configured_models
 from rx.app.options import Options
 from rx.models.choice import ModelChoice
@@ -22,13 +22,7 @@ def usual_choice(flags: Options, config: Config) -> ModelChoice | None:
         options = options._replace(model=usual.model, base_url=usual.base_url)
     if options.model == AUTO or not (options.model or options.base_url):
         return None
-    return ModelChoice(
-        options.model,
-        options.base_url,
-        options.tool_mode or "auto",
-        options.context_window,
-        options.effort,
-    )
+    return chosen_model(options)
 
 
 def every_choice(config: Config) -> list[ModelChoice]:
