@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from rx.host.environment import PROVIDER_KEYS
+from rx.models.providers import BUILT_IN_PROVIDERS, PROVIDERS
 from tests.tools.harness import ROOT, Bench
 
 
@@ -19,6 +20,12 @@ def test_keys_are_hidden(bench: Bench, monkeypatch: pytest.MonkeyPatch) -> None:
         monkeypatch.setenv(name, "made-up")
     env = seen_by_commands(bench, hide_env=["MY_KEY"])
     assert [name for name, value in env.items() if value == "made-up"] == ["MY_SETTING"]
+
+
+def test_a_worker_knows_every_built_in_providers_key() -> None:
+    """It can't import the table of providers, so it has a list of its own."""
+    keys = {PROVIDERS.get(name).key_env for name in BUILT_IN_PROVIDERS}
+    assert keys - {None} == set(PROVIDER_KEYS)
 
 
 @pytest.mark.parametrize("activated", [None, "own", "other"])
