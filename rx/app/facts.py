@@ -67,7 +67,7 @@ def changed_files(
     options, spans = record.settings.options, record.timeline.between(0)
     if not (spans and options["worker"] in HERE):
         return None
-    from rx.app.reaching import snapshots_of
+    from rx.app.changes.reaching import snapshots_of
 
     with suppress(RxError), snapshots_of(home, goal, options, record.place, say) as snapshots:
         return snapshots.ask("changes", spans=spans, most=_FILES_NAMED)

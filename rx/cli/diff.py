@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import click
 
+from rx.app.changes.patches import Spans, patch_pages
+from rx.app.changes.reaching import snapshots_of
 from rx.app.home import Home
-from rx.app.patches import Spans, patch_pages
-from rx.app.reaching import snapshots_of
 from rx.app.record import GoalRecord
 from rx.app.snapshotting import Snapshots
 from rx.app.steps import require_snapshots, require_step
@@ -90,7 +90,7 @@ def _one(home: Home, goal: str, first: int, to: int | None, form: Form) -> bool:
 
 
 def _two(home: Home, goal: str, other: str, form: Form) -> bool:
-    from rx.app.comparing import compare
+    from rx.app.changes.comparing import compare
     from rx.cli.output.comparison import print_comparison
 
     comparison = compare(home, goal, other)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from rx.app.forking import fork_goal
+from rx.app.changes.forking import fork_goal
 from rx.app.home import Home, new_id
 from rx.app.inputs import read_messages
 from rx.app.options import OPTIONS, options_of

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import click
 
 from rx.app.attendant import Attendant
+from rx.app.changes.undoing import Files, Outcome, files_of
 from rx.app.home import Home
-from rx.app.undoing import Files, Outcome, files_of
 from rx.cli.arguments import as_step, find_goal_with_files, goal_choice, id_argument, json_option
 from rx.cli.output import formats
 from rx.cli.output.changes import print_files, print_reasons

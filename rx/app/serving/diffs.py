@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable
 
+from rx.app.changes.patches import patch_pages
+from rx.app.changes.reaching import snapshots_of
 from rx.app.home import Home
-from rx.app.patches import patch_pages
-from rx.app.reaching import snapshots_of
 from rx.app.record import GoalRecord
 from rx.app.serving.reports import Diff, Writer
 from rx.app.steps import require_snapshots

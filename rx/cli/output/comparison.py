@@ -2,7 +2,7 @@
 
 import orjson
 
-from rx.app.comparing import Comparison, Side
+from rx.app.changes.comparing import Comparison, Side
 from rx.cli.output import formats
 from rx.cli.output.screen import out
 from rx.cli.output.transcript import model_name

@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rx.app.attendant import Attendant
+from rx.app.changes.half_copies import filling
+from rx.app.changes.reaching import snapshots_of
 from rx.app.config.layers import for_resume, load_config
-from rx.app.half_copies import filling
 from rx.app.home import Home
 from rx.app.modelling import open_models
 from rx.app.options import HERE, Options, resolve_folder
-from rx.app.reaching import snapshots_of
 from rx.app.record import GoalRecord
-from rx.app.running import claim_id
 from rx.app.snapshotting import make_copy, undo_notice
+from rx.app.starting import claim_id
 from rx.app.steps import require_snapshots, until_after
 from rx.app.tally import now
 from rx.app.timeline import COPIED, FORKED, Timeline, pairs

@@ -8,13 +8,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from rx.app.attendant import Attendant
+from rx.app.changes.reaching import snapshots_of
 from rx.app.home import Home
 from rx.app.leftovers import end_leftovers
 from rx.app.neighbours import warn_of_neighbours
 from rx.app.options import HERE, resolve_folder
-from rx.app.reaching import snapshots_of
 from rx.app.record import GoalRecord
-from rx.app.running import load_goal
+from rx.app.resuming import load_goal
 from rx.app.snapshotting import Snapshots
 from rx.app.steps import require_snapshots, require_step
 from rx.app.stopping import wind_down
