@@ -2,16 +2,16 @@
 
 import subprocess
 import tempfile
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import httpx
 
 from tests.support.command import until
+from tests.support.serving import Client
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
-TOKEN = "a-token-that-no-goal-may-read"
 
 
 def output_of(*command, **options):
@@ -31,17 +31,14 @@ def require_silence(*command):
 @contextmanager
 def served(command, port, env, **popen):
     """A client of the server that `command` becomes. SIGTERM must then end it with exit 0."""
-    address, headers = f"http://127.0.0.1:{port}", {"Authorization": f"Bearer {TOKEN}"}
-    with (
-        tempfile.TemporaryFile() as log,
-        httpx.Client(base_url=address, headers=headers, timeout=60, trust_env=False) as client,
-    ):
+    client = Client(f"http://127.0.0.1:{port}")
+    with tempfile.TemporaryFile() as log, closing(client.http):
         streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
         process = subprocess.Popen(command, env=env, **streams, **popen)
 
         def has_started():
             with suppress(httpx.TransportError):
-                return client.get("/health").is_success
+                return client.http.get("/health").is_success
             return process.poll() is not None
 
         try:
@@ -55,11 +52,3 @@ def served(command, port, env, **popen):
         finally:
             process.kill()
             process.wait()
-
-
-def start_goal(client, text):
-    return client.post("/v1/goals", json={"goal": text}).raise_for_status().json()["id"]
-
-
-def outcome_of(client, goal):
-    return client.get(f"/v1/goals/{goal}", params={"wait": 30}).raise_for_status().json()

@@ -8,8 +8,9 @@ import subprocess
 
 import pytest
 
-from tests.deploy.support import DEPLOY, ROOT, TOKEN, output_of, require_silence, served
+from tests.deploy.support import DEPLOY, ROOT, output_of, require_silence, served
 from tests.support.command import RX
+from tests.support.serving import TOKEN
 from tests.support.sshd import free_port
 
 pytestmark = pytest.mark.real
@@ -69,7 +70,7 @@ def test_the_build_context_installs_a_server_at_the_pinned_versions(rx, workspac
     assert {pin.replace("_", "-") for pin in installed} <= set(pins)
     command = [prefix / "bin/rx", *on_this_machine(last_list_after("CMD"), workspace, port)]
     with served(command, port, rx.env | {"RX_SERVE_TOKEN": TOKEN}) as client:
-        assert "<title>" in client.get("/").text
+        assert "<title>" in client.http.get("/").text
         health_check = re.search(r'CMD (\["curl".*)', (DOCKER / "Dockerfile").read_text())[1]
         output_of(*json.loads(health_check.replace("8740", str(port))))
 
@@ -105,7 +106,9 @@ def test_rx_answers_open_webui_with_the_model_that_is_pulled(rx, server, workspa
     headers = {"Host": host, "Authorization": f"Bearer {theirs['OPENAI_API_KEY']}"}
 
     with served([RX, *on_this_machine(ours["command"], workspace, port)], port, env) as client:
-        models = client.get(f"{path}/models", headers=headers).raise_for_status().json()["data"]
+        models = (
+            client.http.get(f"{path}/models", headers=headers).raise_for_status().json()["data"]
+        )
 
     pulled = services["model"]["environment"]["MODEL"]
     assert {"rx/agent", f"ollama:{pulled}"} <= {model["id"] for model in models}

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.deploy.support import DEPLOY, TOKEN, outcome_of, output_of, served, start_goal
+from tests.deploy.support import DEPLOY, output_of, served
 from tests.support.command import RX
+from tests.support.serving import TOKEN
 from tests.support.sshd import free_port
 from tests.support.turns import call, done
 
@@ -49,7 +50,7 @@ def test_its_command_serves_goals_that_cannot_read_the_token(job, home, server, 
     env = job["EnvironmentVariables"] | {"HOME": str(home)}
 
     with served(job["ProgramArguments"], port, env, cwd="/") as client:
-        assert outcome_of(client, start_goal(client, "find the token"))["state"] == "done"
+        assert client.at_rest(client.start("find the token")["id"])["state"] == "done"
 
     assert (workspace / "seen").read_text() == ""
     assert str(port) in (home / ".local/state/rx/server.log").read_text()

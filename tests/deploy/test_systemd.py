@@ -2,10 +2,11 @@ import subprocess
 
 import pytest
 
-from tests.deploy.support import TOKEN, outcome_of, output_of, require_silence, served, start_goal
+from tests.deploy.support import output_of, require_silence, served
 from tests.deploy.units import INSTALLED_RX, UNITS, command_of, filter_of, service_of
 from tests.support.broker import Broker
 from tests.support.command import RX, Rx, until
+from tests.support.serving import TOKEN
 from tests.support.sshd import free_port
 from tests.support.turns import call, done
 
@@ -54,11 +55,11 @@ def test_a_goal_is_sandboxed_under_the_filter_and_outlives_the_server(rx, server
     server.script(call("exec", command="sh try.sh; until [ -e go ]; do sleep 0.05; done"), done())
 
     with served(*launch, preexec_fn=filter_of(service)) as client:
-        goal = start_goal(client, "wait for a restart")
+        goal = client.start("wait for a restart")["id"]
         until((workspace / "seen").exists)
     with served(*launch, preexec_fn=filter_of(service)) as client:
         (workspace / "go").touch()
-        assert outcome_of(client, goal)["state"] == "done"
+        assert client.at_rest(goal)["state"] == "done"
 
     assert not rx.data("goal.resumed")
     assert not (rx.home / "escaped").exists()

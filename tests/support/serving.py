@@ -12,38 +12,13 @@ import httpx
 TOKEN = "a-token-for-the-tests"
 
 
-class Served:
-    """`http` sends the token. With `token=None` the server makes one up."""
+class Client:
+    """`http` sends the token."""
 
-    def __init__(self, rx, *args, token=TOKEN, port=0, env=None, **options):
-        self._rx, self.errors = rx, None
-        env = {"RX_SERVE_TOKEN": token, **(env or {})}
-        self.process = rx.start("serve", "--port", port, *args, env=env, **options)
-        self.process.stdout.readline()
-        self.link = self.process.stdout.readline().strip()
-        assert self.link, rx.finish(self.process)
-        self.url, _, generated = self.link.partition("/?token=")
-        self.url, self.token = self.url.rstrip("/"), token or generated
-        self.port = int(self.url.rpartition(":")[2])
-        self.headers = {"Authorization": f"Bearer {self.token}"}
-        self.http = httpx.Client(
-            base_url=self.url, headers=self.headers, timeout=60, trust_env=False
-        )
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.stop()
-
-    def stop(self):
-        if self.errors is None:
-            self.process.terminate()
-            result = self._rx.finish(self.process)
-            self.errors = result.stderr
-            self.http.close()
-            assert "A request failed" not in self.errors, self.errors
-        return self.process.returncode
+    def __init__(self, url, token=TOKEN):
+        self.url, self.token = url, token
+        self.headers = {"Authorization": f"Bearer {token}"}
+        self.http = httpx.Client(base_url=url, headers=self.headers, timeout=60, trust_env=False)
 
     def get(self, path, expect=200, **params):
         return _body(self.http.get(path, params=params), expect)
@@ -74,6 +49,36 @@ class Served:
             for line in response.iter_lines():
                 if line.startswith("data: "):
                     yield json.loads(line.removeprefix("data: "))
+
+
+class Served(Client):
+    """With `token=None` the server makes one up."""
+
+    def __init__(self, rx, *args, token=TOKEN, port=0, env=None, **options):
+        self._rx, self.errors = rx, None
+        env = {"RX_SERVE_TOKEN": token, **(env or {})}
+        self.process = rx.start("serve", "--port", port, *args, env=env, **options)
+        self.process.stdout.readline()
+        self.link = self.process.stdout.readline().strip()
+        assert self.link, rx.finish(self.process)
+        url, _, generated = self.link.partition("/?token=")
+        super().__init__(url.rstrip("/"), token or generated)
+        self.port = int(self.url.rpartition(":")[2])
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+    def stop(self):
+        if self.errors is None:
+            self.process.terminate()
+            result = self._rx.finish(self.process)
+            self.errors = result.stderr
+            self.http.close()
+            assert "A request failed" not in self.errors, self.errors
+        return self.process.returncode
 
 
 def _body(response, expect):
