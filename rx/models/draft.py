@@ -7,9 +7,10 @@ from typing import cast
 from rx.core.events import Json, ProposedCall, Usage
 from rx.core.ports import DeltaKind, OnDelta
 from rx.models.failures import Failure
-from rx.models.values import as_count, as_object, scrub
+from rx.models.values import as_count, as_object, encode, scrub
 
 MAX_REPLY_CHARS = 16 << 20
+MAX_KEPT_BYTES = 32 << 20
 MAX_CALLS = 256
 _LOOP_PIECES = 256
 
@@ -30,6 +31,7 @@ class Draft:
         self._text: list[str] = []
         self._reasoning: list[str] = []
         self._on_delta, self._envelope, self._size = on_delta, envelope, 0
+        self._kept_bytes = 0
 
     @property
     def text(self) -> str:
@@ -90,6 +92,16 @@ class Draft:
         self._size += chars
         if self._size > MAX_REPLY_CHARS:
             raise Failure("too_large", f"the reply passed {MAX_REPLY_CHARS:,} characters")
+
+    def keep(self, part: Json) -> Json:
+        """Counts a part that is held as it came, with whatever was never streamed."""
+        try:
+            self._kept_bytes += len(encode(part))
+        except RecursionError:
+            raise Failure("too_large", "a part of the reply is nested too deeply") from None
+        if self._kept_bytes > MAX_KEPT_BYTES:
+            raise Failure("too_large", f"the reply's parts passed {MAX_KEPT_BYTES >> 20} MiB")
+        return part
 
 
 def refuse_too_many(calls: int) -> None:

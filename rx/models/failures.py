@@ -14,8 +14,8 @@ _OVERFLOW = (
     r"|prompt is too long|maximum (model|allowed) length|input token count"
 )
 _QUOTA = (
-    r"insufficient_quota|billing_not_active|credit balance|insufficient credits|quotaid[^,]*perday"
-    r"|spend(ing)?[ _](limit|cap)|api usage limits"
+    r"insufficient_quota|billing_not_active|credit balance|insufficient credits"
+    r"|quotaid[^,]{0,200}perday|spend(ing)?[ _](limit|cap)|api usage limits"
 )
 _NO_TOOLS = (
     r"not support (tool|function)|enable-auto-tool-choice|tool-call-parser|requires --jinja"

@@ -91,7 +91,7 @@ class Gemini:
                 for candidate in as_objects(event.get("candidates"))[:1]:
                     for part in as_objects(as_object(candidate.get("content")).get("parts")):
                         _take_part(part, draft)
-                        parts.append(part)
+                        parts.append(draft.keep(part))
                     finish = as_text(candidate.get("finishReason")) or finish
                     detail = as_text(candidate.get("finishMessage")) or detail
         except Failure as failure:
@@ -129,7 +129,6 @@ def _function_call(call: WireCall) -> Json:
 
 
 def _take_part(part: Json, draft: Draft) -> None:
-    draft.count(len(as_text(part.get(_SIGNATURE))) + 1)
     if function := as_object(part.get("functionCall")):
         name, wire_id = as_text(function.get("name")), as_text(function.get("id"))
         draft.add_call(propose(name, function.get("args"), wire_id))

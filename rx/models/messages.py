@@ -142,7 +142,7 @@ def _tool_use(call: WireCall) -> Json:
 
 
 def _started(start: Json, draft: Draft) -> _Block:
-    block = _Block(start)
+    block = _Block(draft.keep(start))
     for name in ("text", "thinking"):
         block.add(name, as_text(start.get(name)), draft)
     return block

@@ -65,14 +65,14 @@ class Responses:
                 case "reasoning_summary_part.added" if event.get("summary_index"):
                     draft.add_reasoning("\n\n")
                 case "output_item.added":
-                    item = as_object(event.get("item"))
+                    item = draft.keep(as_object(event.get("item")))
                     begun[as_text(item.get("id"))] = item
                 case "function_call_arguments.delta":
                     item = begun.get(key := as_text(event.get("item_id")), {})
                     wire_id, name = as_text(item.get("call_id")), as_text(item.get("name"))
                     draft.show_arguments(key, wire_id, name, delta)
                 case "output_item.done":  # in `.added`, encrypted content can be partial
-                    items.append(as_object(event.get("item")))
+                    items.append(draft.keep(as_object(event.get("item"))))
             if kind in _ENDINGS or "output" in event:
                 return _finish(kind, as_object(event.get("response")) or event, items, draft)
         raise Failure("stream", "the reply ended early (no finish reason)")
@@ -117,7 +117,8 @@ def _take_items(items: list[Json], draft: Draft) -> None:
             case "message":
                 for part in as_objects(item.get("content")):
                     if part.get("type") == "refusal":
-                        raise Failure("refusal", f"the model refused: {part.get('refusal')}")
+                        why = as_text(part.get("refusal"))
+                        raise Failure("refusal", f"the model refused: {why}")
                     draft.add_text("" if has_streamed else as_text(part.get("text")))
                 layout.append(text_part(item))
             case "function_call":

@@ -2,12 +2,14 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from rx.core.events import Json
 from rx.models.failures import Failure, from_error, from_response
 from rx.models.values import parse_or_none
 
 MAX_EVENT_BYTES = 32 << 20
+_PAGE_BYTES = 16 << 10
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
@@ -58,8 +60,18 @@ def peek(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:
     rest = iter(chunks)
     first = next(filter(None, (chunk.lstrip() for chunk in rest)), b"")
     if first.startswith(b"<"):
-        raise from_response(200, {}, first)
+        raise from_response(200, {}, _page_up_to_its_title(first, rest))
     return first[:1], itertools.chain([first], rest)
+
+
+def _page_up_to_its_title(first: bytes, rest: Iterator[bytes]) -> bytes:
+    page = first
+    with suppress(Failure):
+        while len(page) < _PAGE_BYTES and b"</title" not in page.lower():
+            if (chunk := next(rest, None)) is None:
+                break
+            page += chunk
+    return page[:_PAGE_BYTES]
 
 
 def json_events(chunks: Iterable[bytes], *, whole: str) -> Iterator[Json]:

@@ -10,6 +10,7 @@ from rx.core.state import DONE
 from rx.host import wishes
 from rx.host.desk import Desk
 from rx.host.exhibits import fenced, language_of
+from rx.models.draft import refuse_too_many
 from rx.models.fenced.passages import difference, whole_lines
 from rx.models.fenced.splicing import spliced
 from rx.models.proposals import faulty, propose
@@ -95,6 +96,7 @@ def parse_reply(text: str, desk: Desk) -> list[ProposedCall]:
         except _Unplaced as unplaced:
             return [faulty("edit_file", text, unplaced.fault())]
         calls.append(propose(name, args))
+        refuse_too_many(len(calls))
         rest = rest.lstrip("\n")
     return _without_idle_writes(calls, desk)
 
