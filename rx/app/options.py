@@ -94,7 +94,9 @@ def switch(value: Any) -> bool:
 
 def whole_number(value: Any, least: int = 1) -> int:
     digits = str(value).replace("_", "") if type(value) in (str, int) else ""
-    if not (re.fullmatch("[0-9]{1,15}", digits) and int(digits) >= least):
+    if re.fullmatch("[0-9]{16,}", digits):
+        raise ValueError("may have 15 digits at most")
+    if not (re.fullmatch("[0-9]+", digits) and int(digits) >= least):
         raise ValueError(f"must be a whole number, {least} or more")
     return int(digits)
 

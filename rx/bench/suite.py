@@ -3,7 +3,6 @@
 import math
 import re
 import shlex
-import tomllib
 from collections import Counter
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
@@ -12,10 +11,11 @@ from typing import Any, NamedTuple
 
 from rx.core.errors import UsageError
 from rx.host.text import decode_text
+from rx.host.toml import parse_toml
 
 VERSION = 1
 BUILT_IN = Path(__file__).with_name("everyday.toml")
-_TIMEOUT_S = 30
+_TIMEOUT_S, _MOST_MB = 30, 32
 _NAME = re.compile(r"[a-z0-9][a-z0-9._-]{0,59}")
 _TEXTS = ("name", "goal", "check", "test", "python_test", "solution")
 _KEYS = (*_TEXTS, "tags", "protect", "files", "timeout_s")
@@ -46,7 +46,7 @@ class Suite(NamedTuple):
 
 def read_suite(path: Path) -> Suite:
     try:
-        raw = tomllib.loads(decode_text(path.read_bytes()))
+        raw = _parsed(path)
         goals, others = _goals(raw), (path.parent / other for other in _texts(raw, "hide"))
         return Suite([file.resolve() for file in (path, *others)], goals)
     except OSError as error:
@@ -54,10 +54,19 @@ def read_suite(path: Path) -> Suite:
             f"Could not read the suite {path}: {error.strerror}. "
             "Name a TOML file, or none for the built-in suite."
         ) from error
-    except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}. Mend that line.") from error
     except ValueError as error:
         raise UsageError(f"{path}: {error}.") from error
+
+
+def _parsed(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        data = file.read((_MOST_MB << 20) + 1)
+    if len(data) > _MOST_MB << 20:
+        raise UsageError(f"{path} is over {_MOST_MB} MB. Split it into smaller suites.")
+    try:
+        return parse_toml(decode_text(data))
+    except ValueError as error:
+        raise UsageError(f"{path} is not valid TOML: {error}. Mend it.") from error
 
 
 def choose(suite: Suite, names: Sequence[str], tags: Sequence[str]) -> Suite:
@@ -81,8 +90,10 @@ def _unknown(word: str, known: Collection[str]) -> str:
 
 def _goals(raw: dict[str, Any]) -> list[Goal]:
     version = raw.get("version")
-    if type(version) is not int or version < 1:
+    if version is None:
         raise ValueError(f"it has no version number. Start it with `version = {VERSION}`")
+    if type(version) is not int or version < 1:
+        raise ValueError(f"`version` is {version!r:.20}. Write version = {VERSION}")
     if version > VERSION:
         raise ValueError(f"it has version {version}, and this rx reads {VERSION}. Use a newer rx")
     for key in raw.keys() - {"version", "hide", "goals"}:

@@ -1,6 +1,5 @@
 """From what a stage has said to the artifact that its schema asks for."""
 
-import json
 import re
 from contextlib import suppress
 from itertools import islice
@@ -10,21 +9,32 @@ import orjson
 
 from rx.core.events import Json
 
-_FENCED = re.compile(r"```(?:json)?\s*\n(.*?)\n\s*```", re.DOTALL | re.IGNORECASE)
+# Each line is tried once, or a model's run of blank ones would take hours.
+_FENCED = re.compile(r"(?i)```(?:json)?[ \t\r]*+\n((?:(?![ \t]*+```).*+\n)*+)[ \t]*+(```)?")
 _FAULTS_NAMED, _FAULT_CHARACTERS = 5, 300
 _MOST_DEPTH = 64
+UNLOGGABLE = f"holds a date, a number that JSON or 64 bits can't hold, or over {_MOST_DEPTH} levels"
+
+
+def is_loggable(value: Any) -> bool:
+    """Whether the log would give it back as it is."""
+    try:
+        return _is_shallow(value) and bool(orjson.loads(orjson.dumps(value)) == value)
+    except orjson.JSONEncodeError:
+        return False
 
 
 def why_no_schema(schema: Json) -> str | None:
     from jsonschema import Draft202012Validator, SchemaError
 
+    if not is_loggable(schema):
+        return f"it {UNLOGGABLE}"
     try:
-        json.dumps(schema, allow_nan=False)
         Draft202012Validator.check_schema(schema)
     except SchemaError as error:
         return f"at `{'.'.join(map(str, error.path))}`, {error.message:.200}"
-    except (TypeError, ValueError, RecursionError):
-        return "it holds a date, or another value that JSON lacks"
+    except (OverflowError, RecursionError):
+        return "it holds a pattern that is too large or too deep"
     return None
 
 
@@ -39,7 +49,7 @@ def artifact_in(said: str, schema: Json) -> tuple[Any, str | None]:
 
 def _parsed(text: str, schema: Json) -> Json | None:
     """Only where the meaning is certain: the whole text, its one code block, or a lone label."""
-    blocks = _FENCED.findall(text)
+    blocks = [block for block, is_closed in _FENCED.findall(text) if is_closed]
     for candidate in (text, *blocks * (len(blocks) == 1)):
         with suppress(orjson.JSONDecodeError):
             if isinstance(value := orjson.loads(candidate), dict) and _is_shallow(value):

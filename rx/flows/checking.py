@@ -9,16 +9,26 @@ from rx.core.events import Json
 from rx.flows.graph import BRANCH, CALL, DONE, ENDS, FAILURE, GOAL, GUARD, JUDGES, Flow, Stage
 
 BRANCH_FACTS = ("stage", "number", "ok", "verified", "result", "files", "lines", "steps", "tokens")
-_MOST_NESTING = 8
+MOST_FAULTS, _MOST_NESTING = 20, 8
 Paths = Iterable[tuple[str, ...]]
 
 
 def faults_of(flow: Flow) -> list[str]:
     """Each kind is looked for only once there is none of the kinds that it builds on."""
     for look in (_unknown_names, _misplaced, _unbounded, _missing_artifacts):
-        if faults := list(dict.fromkeys(look(flow))):
+        if faults := _first_few(look(flow)):
             return faults
     return []
+
+
+def _first_few(faults: Iterable[str]) -> list[str]:
+    """No more are sought, since each suggestion takes a search."""
+    found: dict[str, None] = {}
+    for fault in faults:
+        found[fault] = None
+        if len(found) == MOST_FAULTS:
+            break
+    return list(found)
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

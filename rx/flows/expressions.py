@@ -17,6 +17,7 @@ from typing import Any
 Values = Mapping[str, Any]
 CONSTANTS = {"true": True, "false": False, "null": None}
 _MOST_CHARACTERS, _MOST_DEPTH = 2000, 50
+_MOST_BITS = 14_000  # Python prints no larger integer
 _PLACEHOLDER = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
 
 
@@ -25,9 +26,12 @@ def _contains(item: Any, whole: Any) -> bool:
 
 
 def _of_numbers(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *values: (
-        function(*values) if all(isinstance(value, int | float) for value in values) else None
-    )
+    def calculate(*values: Any) -> Any:
+        is_sound = all(isinstance(value, int | float) for value in values)
+        result = function(*values) if is_sound else None
+        return None if isinstance(result, int) and result.bit_length() > _MOST_BITS else result
+
+    return calculate
 
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
@@ -55,11 +59,12 @@ class Expression:
     def __init__(self, text: str) -> None:
         self.text = " ".join(text.split())
         self.paths: list[tuple[str, ...]] = []
+        self._source = f"({text}\n)"
         if len(text) > _MOST_CHARACTERS:
             raise ValueError(f"is longer than {_MOST_CHARACTERS:,} characters. Shorten it")
         try:
             with warnings.catch_warnings(action="ignore"):
-                self._tree = ast.parse(f"({text}\n)", mode="eval").body
+                self._tree = ast.parse(self._source, mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
             raise ValueError(f"is no expression: `{self.text:.80}`. {_hint(text)}") from error
         self._vet(self._tree, 0)
@@ -71,6 +76,8 @@ class Expression:
         match node:
             case _ if path := _path_of(node):
                 self.paths += [path] * (path[0] not in CONSTANTS)
+            case ast.Constant(value=str(v)) if re.search("[\ud800-\udfff]", v):
+                raise ValueError("holds half of a surrogate pair. Write the character itself")
             case ast.Constant(value=str() | int() | float() as v) if not isinstance(v, bool):
                 pass
             case ast.Constant(value=True | False | None):
@@ -90,8 +97,9 @@ class Expression:
             case ast.Call(func=ast.Name(id=name), args=[inner], keywords=[]) if name in FUNCTIONS:
                 parts = [inner]
             case _:
+                written = ast.get_source_segment(self._source, node) or self.text
                 raise ValueError(
-                    f"can't use `{ast.unparse(node):.60}`. An expression has names, fields, texts, "
+                    f"can't use `{written:.60}`. An expression has names, fields, texts, "
                     "numbers, lists, comparisons, in, and, or, not, + - * /, len() and lower()"
                 )
         for part in parts:
@@ -152,7 +160,10 @@ class Template:
     """A text with `{{ EXPRESSION }}` in it. What is filled in is never read again."""
 
     def __init__(self, text: str) -> None:
-        self._pieces = _PLACEHOLDER.split(text)
+        # No search starts after the last `}}`: each would run to the end of the text.
+        head, closer, tail = text.rpartition("}}")
+        self._pieces = _PLACEHOLDER.split(head + closer)
+        self._pieces[-1] += tail
         self._expressions = [Expression(piece) for piece in self._pieces[1::2]]
         self.paths = [path for expression in self._expressions for path in expression.paths]
 

@@ -154,6 +154,11 @@ def test_whatever_grants_or_starts_something_needs_trust():
         ('route = "always"', "`route` must be goal or step"),
         ("version = 2", "newer rx"),
         pytest.param("x = " + "[" * 5000, "not valid TOML", id="deep"),
+        pytest.param("a." * 100_000 + "a = 1", "more than 64 parts", id="dotted"),
+        ("max_steps =\xa05", "no-break space"),
+        ("max_steps = 1_000_000_000_000_000", "15 digits at most"),
+        ("[prices.m]\ninput = 1", "of m: `output` is missing"),
+        ("[prices.m]\ninput = 1\noutput = ''", "of m: each must be an amount"),
         pytest.param("#" * 2**20 + "\n", "over 1 MB", id="huge"),
     ],
 )

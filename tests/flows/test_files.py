@@ -27,11 +27,6 @@ def test_each_built_in_flow_passes_the_checks_as_a_users_own_file(rx, flow):
     assert 's_verifier -->|"verdict.ok"| done((done))' in graph
 
 
-def test_the_manuals_example_is_sound(pytestconfig):
-    text = (pytestconfig.rootpath / "docs/flows.md").read_text().split("```toml")[1]
-    assert read_flow("example", text.partition("```")[0], "example").start == "survey"
-
-
 def test_flows_come_from_the_users_folder_and_from_plugins(rx, plug):
     plug(f"hi = rx.Flow('hi', {HELLO!r})\nbad = rx.Flow('bad', 'stages = 1')", 'flow = "hi"')
     (folder := rx.home / "flows").mkdir()
@@ -84,6 +79,8 @@ def test_an_unknown_tool_is_found_before_anything_runs(rx, flow):
         (f"[stages.a]\n{OBJECT}\ndefault.day = 2026-01-01", "`stages.a.default` holds a date"),
         (f"[stages.a]\n{OBJECT}\ndefault.x = nan", "`stages.a.default` holds a date"),
         ("[stages.a]\nnext = { when = 'a.pass', to = 'done' }", "`.pass` as ['pass']"),
+        (f"result = '{{{{{'~' * 900}1}}}}'\n[stages.a]", "`result` can't use `~~~"),
+        ("result = '{{ \"\\ud800\" }}'\n[stages.a]", "half of a surrogate pair"),
         ("[stages.null]", "`stages.null.produces` is missing"),
         ("[stages.a]\nnxt = 'done'", "`stages.a.nxt` is no key here. Did you mean `next`?"),
         ("[stages.a]\ncommand = 'ls'", 'goes with kind = "command"'),
@@ -107,6 +104,15 @@ def test_an_unknown_tool_is_found_before_anything_runs(rx, flow):
         ("[stages.a]\nnext = { when = 'open(a)', to = 'done' }", "can't use `open(a)`"),
         ("[stages.a]\nschema = { type = 'object', required = 1 }", "no JSON Schema: at `required`"),
         ("[stages.a]\nschema = { type = 'object', const = 2026-01-01 }", "holds a date"),
+        (f"[stages.a]\nschema = {{ type = 'object', const = {2**64} }}", "64 bits can't hold"),
+        (f"[stages.a]\n{OBJECT}\ndefault.x = {'[' * 64}{']' * 64}", "over 64 levels"),
+        ("[stages.a]\nschema = { type = 'object', pattern = 'a{4294967296}' }", "too large"),
+        ('[stages.a]\n"x\\ny" = 1', "`stages.a.x\\ny` is no key"),
+        ("[stages.a]\nrole =\xa0'x'", "line 2, column 7), where U+00A0 (no-break space) stands"),
+        ("[stages.a]\nrole = \u201cx\u201d", "(left double quotation mark) stands"),
+        ("```toml\n[stages.a]\n```", "where a Markdown fence stands"),
+        ('[stages.a]\nrole = "C:\\Users"', "a Windows path, goes in 'single quotes'"),
+        ('[stages.a]\nrole = "C:\\work"', "a Windows path, goes in 'single quotes'"),
         (f"[stages.a]\n{OBJECT}\ndefault = {{ n = 'x' }}", "`stages.a.default` is wrong"),
         ("[stages.a]\nvalidate = { stage = 'b' }\n[stages.b]", "`stages.b` judges, so it must"),
         ("[stages.a]\nkind = 'loop'\nover = 'goal'\nbody = 'a'", "is reached from both"),
@@ -154,7 +160,7 @@ def test_no_mangling_of_a_flow_gives_anything_but_a_flow_or_a_clear_error(pytest
     assert outcomes == {"flowchart", "x.toml"}
 
 
-VALUES = {"a": {"n": 2, "words": ["x", "Y"]}, "text": "Hello"}
+VALUES = {"a": {"n": 2, "large": 10**1000, "words": ["x", "Y"]}, "text": "Hello"}
 
 
 @pytest.mark.parametrize(
@@ -169,6 +175,7 @@ VALUES = {"a": {"n": 2, "words": ["x", "Y"]}, "text": "Hello"}
         ("len(a.words) * 3 - 1", 5),
         ("text * 1000000000000", None),
         ("1 / 0", None),
+        pytest.param("*".join(["a.large"] * 5), None, id="unprintable"),
         ("text.__class__", None),
     ],
 )

@@ -98,9 +98,12 @@ def _prices(table: Any) -> dict[str, Price]:
             if key in KEYS:
                 raise ValueError(f"holds `{key}`, which must stand above the first [table]")
             raise ValueError(f"of {model}: {_unknown(key, list(Price._fields))} It {form}")
-        if not {"input", "output"} <= rates.keys():
-            raise ValueError(form)
-        prices[model] = Price(**{key: dollars(rates[key], may_be_free=True) for key in rates})
+        for key in {"input", "output"} - rates.keys():
+            raise ValueError(f"of {model}: `{key}` is missing. It {form}")
+        try:
+            prices[model] = Price(**{key: dollars(rates[key], may_be_free=True) for key in rates})
+        except ValueError as error:
+            raise ValueError(f"of {model}: each {error}") from error
     return prices
 
 
@@ -123,9 +126,9 @@ def read_bytes(path: Path, what: str = "config") -> bytes:
 def _parse(path: Path, content: str) -> dict[str, Any]:
     if not content:
         return {}
-    import tomllib
+    from rx.host.toml import parse_toml
 
     try:
-        return tomllib.loads(content)
-    except (ValueError, RecursionError) as error:
+        return parse_toml(content)
+    except ValueError as error:
         raise UsageError(f"{path} is not valid TOML: {error}. Mend or remove it.") from error

@@ -2,13 +2,9 @@
 
 import keyword
 import re
-import tomllib
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from functools import partial
 from typing import Any, get_args
-
-import orjson
 
 from rx.app.config.tables import texts
 from rx.app.options import Reader, dollars, one_of, switch, text, time_limit, whole_number
@@ -16,13 +12,14 @@ from rx.core.errors import UsageError
 from rx.core.events import Json
 from rx.core.runs import ASIDE
 from rx.flows import graph
-from rx.flows.artifacts import misfit, why_no_schema
-from rx.flows.checking import faults_of, suggestion
+from rx.flows.artifacts import UNLOGGABLE, is_loggable, misfit, why_no_schema
+from rx.flows.checking import MOST_FAULTS, faults_of, suggestion
 from rx.flows.expressions import CONSTANTS, FUNCTIONS, Expression, Template
 from rx.flows.graph import Flow, Input, Stage, Transition, Validator
+from rx.host.toml import parse_toml
 
 VERSION = 1
-_MOST_STAGES, _FAULTS_NAMED = 200, 20
+_MOST_STAGES = 200
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,39}")
 
 
@@ -34,8 +31,8 @@ class _Fault(Exception):
 def read_flow(name: str, content: str, source: str, *, was_read: bool = False) -> Flow:
     """One that `was_read`, as a logged one was, is spared the checks."""
     try:
-        raw = tomllib.loads(content)
-    except (ValueError, RecursionError) as error:
+        raw = parse_toml(content)
+    except ValueError as error:
         raise UsageError(f"{source} is not valid TOML: {error}. Mend it.") from error
     if type(version := raw.pop("version", VERSION)) is not int or version < 1:
         raise UsageError(f"{source}: `version` is {version!r:.20}. Write version = {VERSION}.")
@@ -46,11 +43,12 @@ def read_flow(name: str, content: str, source: str, *, was_read: bool = False) -
         )
     try:
         flow = _flow(name, content, raw)
-        faults = [] if was_read else faults_of(flow) or _unfit_schemas(flow)
+        faults = [] if was_read else faults_of(flow) or _unfit_schemas(flow)[:MOST_FAULTS]
     except _Fault as fault:
         faults = [f"`{fault.key}` {fault.why}" + "." * (fault.why[-1] not in ".?")]
     if faults:
-        raise UsageError("\n".join(f"{source}: {fault}" for fault in faults[:_FAULTS_NAMED]))
+        lines = (f"{source}: {fault}".replace("\n", "\\n") for fault in faults)
+        raise UsageError("\n".join(lines))
     return flow
 
 
@@ -204,10 +202,9 @@ def _schema(value: Any) -> Any:
 
 def _json(value: Any) -> Any:
     """The log has to give it back as it is, or a resume would find that the flow has changed."""
-    with suppress(orjson.JSONEncodeError):
-        if orjson.loads(orjson.dumps(value)) == value:
-            return value
-    raise ValueError("holds a date, or another value that JSON lacks. Put it in quotes")
+    if not is_loggable(value):
+        raise ValueError(f"{UNLOGGABLE}. Put it in quotes")
+    return value
 
 
 def _branches(value: Any) -> tuple[str, ...]:
