@@ -8,8 +8,9 @@ from rx.app.steps import require_step
 from rx.core.errors import UsageError
 from rx.core.events import Event, GoalStarted, ModelRequested, RunStopped
 from rx.core.prompt import request_of
-from rx.core.replay import Replay
+from rx.core.replay import Divergence, Replay
 from rx.core.runs import is_aside, is_step
+from rx.flows.ledger import MISSHAPEN
 
 
 class Replayed(NamedTuple):
@@ -35,16 +36,19 @@ def replay(
             whole = False
             break
         is_shown = is_shown or (proof.steps + 1 == from_step and _begins_a_step(event))
-        proof.feed(event)
-        if flow:
-            flow.feed(event)
-        elif event.type == FLOW_STARTED:
-            from rx.app.staging.replaying import FlowProof
+        try:
+            proof.feed(event)
+            if flow:
+                flow.feed(event)
+            elif event.type == FLOW_STARTED:
+                from rx.app.staging.replaying import FlowProof
 
-            flow = FlowProof(event, text, proof.runs)
-        elif event.type == GoalStarted.type:
-            text = event.data["text"]
-        (show if is_shown else recall)(event)
+                flow = FlowProof(event, text, proof.runs)
+            elif event.type == GoalStarted.type:
+                text = event.data["text"]
+            (show if is_shown else recall)(event)
+        except MISSHAPEN as error:
+            raise _misshapen(event.seq, error) from error
     if flow:
         flow.conclude()
     for step in filter(None, (from_step, to_step)):
@@ -72,7 +76,14 @@ def request_body(events: Iterable[Event], step: int) -> bytes:
     assert asking
     if asking.settings and asking.settings.model.get("provider") == RX:
         raise UsageError(f"Step {step} sent no request: its stage has no model. Name another step.")
-    return wire_body(request_of(asking))
+    try:
+        return wire_body(request_of(asking))
+    except MISSHAPEN as error:
+        raise _misshapen(proof.seq, error) from error
+
+
+def _misshapen(seq: int, error: Exception) -> Divergence:
+    return Divergence(seq, f"it, or an earlier event, holds data of a wrong shape ({error!r:.100})")
 
 
 def _begins_a_step(event: Event) -> bool:

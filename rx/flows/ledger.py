@@ -13,7 +13,8 @@ from rx.core.replay import Divergence
 STARTED, JUDGED, ROUTED = "stage.started", "stage.judged", "stage.routed"
 PROPOSED, RANKED, FINISHED = "stage.proposed", "stage.ranked", "stage.finished"
 FORKED, MEASURED, MERGED = "stage.forked", "stage.measured", "stage.merged"
-TYPES = (STARTED, JUDGED, ROUTED, PROPOSED, RANKED, FINISHED, FORKED, MEASURED, MERGED)
+# Only the kernel's fields have declared types. A wrong value elsewhere shows as one of these.
+MISSHAPEN = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError)
 _WORDING = ("reason", "when")  # a later rx may put these better
 
 

@@ -23,6 +23,7 @@ from rx.flows.graph import (
     FAILURE,
     GOAL,
     JUDGES,
+    MOST_BRANCHES,
     Flow,
     Input,
     Stage,
@@ -247,9 +248,8 @@ class Walk:
     def _parallel(self, stage: Stage, run: str, scope: _Scope) -> Result:
         crew, observe, firsts = self._crew, self._ledger.observe, list(stage.branches)
         if declared := stage.attempts:
-            firsts *= observe(run, entry.FORKED, lambda: {"count": crew.attempts(declared)})[
-                "count"
-            ]
+            count = observe(run, entry.FORKED, lambda: {"count": crew.attempts(declared)})["count"]
+            firsts *= min(count, MOST_BRANCHES)  # a log file may say anything
         branches = [
             Branch(f"{run}.{number}.branch", number, self._flow.writes_from(first))
             for number, first in enumerate(firsts, 1)

@@ -53,7 +53,7 @@ def _lines(path: Path) -> Iterator[str]:
             errors = "surrogateescape" if encoding == "utf-8" else "replace"
             with io.TextIOWrapper(raw, encoding, errors) as file:
                 while line := file.readline(MAX_LINE_CHARS):
-                    if len(line) == MAX_LINE_CHARS:
+                    if len(line) == MAX_LINE_CHARS and not line.endswith("\n"):
                         raise UsageError(f"{path} has a line over 256 MB, so it is not an rx log.")
                     yield line if line.isascii() else line.translate(STRAY_BYTES)
     except OSError as error:

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from rx.core.errors import RxError
+from rx.core.kernel import decide
 from rx.core.replay import Divergence, Replay
 from rx.stores.log_file import read_log
 from tests.support.command import Rx
@@ -166,3 +167,31 @@ def test_no_mutation_gives_anything_but_a_verdict(tmp_path, recorded):
         except RxError as error:
             verdicts.add(type(error))
     assert {None, Divergence} <= verdicts
+
+
+@pytest.mark.parametrize(
+    ("kind", "change", "words"),
+    [
+        ("flow.started", {"round": {}}, []),
+        ("stage.ranked", {"order": None}, ["-q"]),
+        ("stage.forked", {"count": 2**40}, ["-q"]),
+    ],
+)
+def test_data_that_the_kernel_never_reads_may_be_wrong_too(rx, pytestconfig, kind, change, words):
+    log = pytestconfig.rootpath / "tests/golden/v1-flows/goals/ranked/events.jsonl"
+    events = [json.loads(line) for line in log.read_text().splitlines()]
+    first(events, kind)["data"] |= change
+    error = rx("replay", save(rx.workspace, events), *words, expect=1).stderr
+    assert "Replay differs at seq" in error
+
+
+def test_a_request_to_a_model_of_a_wrong_shape_is_not_built(rx, events):
+    first(events, "run.configured")["data"]["model"]["provider"] = ["openai"]
+    asked, replay = first(events, "model.requested"), Replay()
+    for event in read_log(save(rx.workspace, events[: asked["seq"] - 1])):
+        replay.feed(event)
+    asked["data"]["digest"] = decide(replay.runs.main).event.digest
+    error = rx(
+        "replay", save(rx.workspace, events[: asked["seq"]]), "--request", 1, expect=1
+    ).stderr
+    assert "holds data of a wrong shape" in error

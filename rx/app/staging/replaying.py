@@ -13,7 +13,7 @@ from rx.core.replay import Divergence
 from rx.core.runs import Runs
 from rx.core.state import FINAL
 from rx.flows.crew import Branch
-from rx.flows.ledger import PROPOSED, Ledger
+from rx.flows.ledger import MISSHAPEN, PROPOSED, Ledger
 from rx.flows.walk import Ending, Walk
 
 T = TypeVar("T")
@@ -72,7 +72,7 @@ class FlowProof:
             walk = Walk(logged_flow(started), ledger, _Nobody(), started["round"])
             with suppress(_EndOfLog):
                 ending = walk.to_the_end(self._goal, check_first=started["check_first"])
-        except (UsageError, LookupError, TypeError, AttributeError) as error:
+        except (UsageError, *MISSHAPEN) as error:
             raise Divergence(self._began_at, f"its flow can't be walked ({error})") from error
         if stray := ledger.first_unread():
             raise Divergence(stray.seq, f"the flow does not lead to this {stray.type}")
