@@ -4,7 +4,7 @@ import os
 import subprocess
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
@@ -30,6 +30,7 @@ class Scratch:
         self.folder = folder
         self.home, self.rx_home, self.workspace = folder / "home", folder / "rx", folder / "work"
         self.output = folder / "output.txt"
+        self.at_end = ExitStack()  # removes what a subject must keep outside the folder
         self.home.mkdir(parents=True)
         self.workspace.mkdir()
         self.env = {name: os.environ[name] for name in _INHERITED if name in os.environ} | {

@@ -8,6 +8,7 @@ import click
 
 from benchmarks.bench import (
     context,
+    endurance,
     flows,
     guards,
     hardware,
@@ -23,7 +24,8 @@ from benchmarks.bench import (
     streams,
     workers,
 )
-from benchmarks.bench.figures import Figure, WorkNotDone
+from benchmarks.bench.agents import PEERS
+from benchmarks.bench.figures import Figure, WorkNotDone, number
 from benchmarks.bench.trial import Settings, run_goal, rx_subject
 from benchmarks.scratch import ROOT, share_cache
 from tests.support.command import RX
@@ -33,6 +35,7 @@ SECTIONS = {
     "start": start,
     "plugins": plugins,
     "store": store,
+    "endurance": endurance,
     "workers": workers,
     "guards": guards,
     "pool": pool,
@@ -51,16 +54,38 @@ _VERDICTS = {True: "met", False: "MISSED", None: ""}
 @click.command(context_settings={"help_option_names": ["-h", "--help"]})
 @click.argument("sections", nargs=-1, type=click.Choice(list(SECTIONS)))
 @click.option("--rx", type=_PROGRAM, default=RX, help="Another rx to measure, such as dist/rx.")
-@click.option("--pi", type=_PROGRAM, help="pi's program. Default: npm installs it into a cache.")
+@click.option("--executable", type=_PROGRAM, help="A built rx, which `peers` and `start` add.")
+@click.option(
+    "--peer",
+    multiple=True,
+    type=click.Choice(list(PEERS)),
+    help="Only this peer; repeatable. Each is installed into a cache, once: 1.7 GB for all.",
+)
+@click.option(
+    "--steps",
+    multiple=True,
+    type=click.IntRange(min=1, max=1000),
+    help="The goals of `peers` take this many steps; repeatable. Default: 20, 200 and 1000.",
+)
 @click.option("--quick", is_flag=True, help="Tiny sizes: shows that it works, not how fast.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-def bench(sections: tuple[str, ...], rx: str, pi: str | None, quick: bool, as_json: bool) -> None:
+def bench(
+    sections: tuple[str, ...],
+    rx: str,
+    executable: str | None,
+    peer: tuple[str, ...],
+    steps: tuple[int, ...],
+    quick: bool,
+    as_json: bool,
+) -> None:
     """Measure rx against a scripted model. With no section named, run them all.
 
     Times are medians of interleaved runs. A missed target is only reported; exit 1 means that a
     subject did not do its work.
     """
-    settings = Settings(os.path.abspath(rx), pi and os.path.abspath(pi), quick)
+    settings = Settings(
+        os.path.abspath(rx), quick, executable and os.path.abspath(executable), peer, steps
+    )
     about = hardware.describe() | {"rx": settings.rx, "sizes": "quick" if quick else "full"}
     lines = [json.dumps({"about": about})] if as_json else [f"{k}: {v}" for k, v in about.items()]
     click.echo("\n".join(lines))
@@ -69,7 +94,8 @@ def bench(sections: tuple[str, ...], rx: str, pi: str | None, quick: bool, as_js
         with tempfile.TemporaryDirectory(prefix="rx-bench-cache-") as cache:
             # The executable unpacks itself on its first start, which is not the start to time.
             share_cache(cache)
-            run_goal(rx_subject(settings.rx), 1)
+            for program in filter(None, (settings.rx, settings.executable)):
+                run_goal(rx_subject(program), 1)
             for section in sections or SECTIONS:
                 if not as_json:
                     click.echo(f"\n{section}: {SECTIONS[section].__doc__}")
@@ -81,14 +107,10 @@ def bench(sections: tuple[str, ...], rx: str, pi: str | None, quick: bool, as_js
 
 
 def _as_text(figure: Figure) -> str:
-    values = ", ".join(f"{name}: {_number(value)}" for name, value in figure.values.items())
+    values = ", ".join(f"{name}: {number(value)}" for name, value in figure.values.items())
     line = f"  {_VERDICTS[figure.met]:<7}{f'{figure.name} ({figure.unit})':<44} {values}"
     line += f"  [{figure.target}]" if figure.target else ""
     return f"{line}\n{'':11}{figure.note}" if figure.note else line
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 if __name__ == "__main__":

@@ -1,22 +1,18 @@
 """How much of each request repeats the last, and whether compaction keeps a long run flat."""
 
-import itertools
 import os
 import shutil
 import socket
-import statistics
 import subprocess
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 import httpx
 import orjson
-import psutil
 
-from benchmarks.bench import model
-from benchmarks.bench.figures import Figure, compared, require
+from benchmarks.bench import endurance, model
+from benchmarks.bench.figures import Figure, require
 from benchmarks.bench.trial import Settings, new_scratch, require_commands_ran, rx_subject
 from benchmarks.scratch import Scratch
 from rx.models.embedded.fetch import obtain
@@ -26,15 +22,17 @@ from tests.support.turns import Json, Reply, call, done, reply, with_usage
 
 _SMALL = 8000
 _WINDOWS = (_SMALL, 32_000, 128_000)
-_REPEATED, _FLAT = 90, 1.2
+_REPEATED = 90
 _HUNG_AFTER_S = 3600  # a real model on a small CPU takes many minutes to read 200 steps
 _LINE = "a line of output, as a test run or a listing would give"
-_NOTES = "The agent ran one command a step, and each printed what it should. " * 6
 
 
 def measure(settings: Settings) -> Iterator[Figure]:
     yield from (_repetition(settings, lines) for lines in (1, 8))
-    yield from _flatness(settings)
+    young, old, span = (60, 160, 40) if settings.quick else (100, 9900, 200)
+    yield from endurance.side_by_side(
+        settings.rx, young, old, span, "--context-window", str(_SMALL)
+    )
     yield _cache_hits(settings)
 
 
@@ -43,31 +41,25 @@ class _Server(ScriptedServer):
 
     def __init__(self, steps: int, lines: int, count: Callable[[Json], int] | None = None) -> None:
         super().__init__(keep_bodies=False)
-        self.arrivals: list[float] = []  # of each step's request; a summary falls between two
-        self.summaries = self.sent = self.repeated = 0
-        self.client: psutil.Process
-        self.memory_mb: dict[int, float] = {}  # rx's own, at the steps that are put in here
+        self.given = self.summaries = self.sent = self.repeated = 0
         self._steps, self._lines, self._count = steps, lines, count
-        self._last_body, self._arrived = b"", 0.0
+        self._last_body = b""
         self.respond = self._turn
 
     def _answer(self, client: socket.socket, visit: Visit, body: bytes, *rest: Any) -> None:
         if visit.path.endswith("/chat/completions"):
-            self._arrived = time.monotonic()
             self.sent += len(body)
             self.repeated += _shared_prefix(body, self._last_body)
             self._last_body = body
         super()._answer(client, visit, body, *rest)
 
     def _turn(self, request: Json) -> Reply:
-        step = len(self.arrivals)
+        step = self.given
         if not (request.get("tools") or request.get("response_format")):
             self.summaries += 1
-            turn = reply(_NOTES)
+            turn = reply(model.NOTES)
         else:
-            self.arrivals.append(self._arrived)
-            if step in self.memory_mb:
-                self.memory_mb[step] = self.client.memory_info().rss / 1e6
+            self.given += 1
             command = f"{model.command(step)}; printf '{_LINE} %d\\n' {{1..{self._lines}}}"
             turn = call("exec", command=command) if step < self._steps else done()
         return with_usage(turn, self._count(request), 50) if self._count else turn
@@ -84,7 +76,6 @@ def _shared_prefix(one: bytes, other: bytes) -> int:
 def _run(settings: Settings, server: _Server, steps: int, options: Sequence[str]) -> None:
     with server, new_scratch() as scratch:
         process = scratch.start(rx_subject(settings.rx, *options)(scratch, server.url, steps))
-        server.client = psutil.Process(process.pid)
         with suppress(subprocess.TimeoutExpired):
             process.wait(_HUNG_AFTER_S)
         process.kill()
@@ -103,25 +94,6 @@ def _repetition(settings: Settings, lines: int) -> Figure:
     note = f"{steps} steps; includes the summariser's requests ({', '.join(summaries)})"
     name, met = f"bytes that repeat, {lines}-line outputs", min(shares.values()) >= _REPEATED
     return Figure(name, "%", shares, f"at least {_REPEATED}", met, note)
-
-
-def _flatness(settings: Settings) -> Iterator[Figure]:
-    early, late, span = (60, 160, 40) if settings.quick else (200, 10_000, 200)
-    steps = late + span // 2
-    server = _Server(steps, lines=8)
-    server.memory_mb = {early: 0, late: 0}
-    _run(settings, server, steps, ["--context-window", str(_SMALL)])
-    require(server.summaries, "Nothing was summarised.")
-    gaps = [after - before for before, after in itertools.pairwise(server.arrivals)]
-    around = {n: gaps[n - span // 2 : n + span // 2] for n in (late, early)}
-    times = {f"step {n:,}": 1000 * statistics.mean(near) for n, near in around.items()}
-    note = (
-        f"means of {span} steps, compactions included; a window of {_SMALL:,}, "
-        f"{server.summaries:,} summaries in all"
-    )
-    yield compared("a step stays flat", "ms", times, at_most=_FLAT, note=note)
-    sizes = {f"step {n:,}": server.memory_mb[n] for n in (late, early)}
-    yield compared("rx's resident memory stays flat", "MB", sizes, at_most=_FLAT)
 
 
 def _cache_hits(settings: Settings) -> Figure:

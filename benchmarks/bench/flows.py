@@ -2,14 +2,15 @@
 
 import itertools
 import statistics
+import time
 from collections.abc import Iterator
 from functools import partial
 
 import orjson
 
-from benchmarks.bench import model
 from benchmarks.bench.figures import Figure, compared, interleaved, median_ms, require
 from benchmarks.bench.trial import Settings, new_scratch, run_to_end, rx_subject
+from tests.support.server import ScriptedServer
 from tests.support.turns import Json, Reply, call, calls, done
 
 _PLAIN, _ALIKE, _IN_TURN = "one run", "a stage change", "to or from a read-only stage"
@@ -36,13 +37,14 @@ def _flow(stages: int, in_turn: bool) -> str:
 
 def _step_s(rx: str, way: str, steps: int) -> float:
     """The commands write nothing, so that a read-only stage can run the same ones."""
-    numbers = itertools.count()
+    numbers, arrivals = itertools.count(), list[float]()
 
     def respond(request: Json) -> Reply:
+        arrivals.append(time.monotonic())
         command = call("exec", command=f"echo $(({(step := next(numbers))} * 7))")
         return command if way == _PLAIN and step < steps - 1 else calls(command, done())
 
-    with new_scratch() as scratch, model.TimingServer(steps) as server:
+    with new_scratch() as scratch, ScriptedServer(keep_bodies=False) as server:
         server.respond = respond
         (flow := scratch.folder / "stages.toml").write_text(_flow(steps, way == _IN_TURN))
         subject = rx_subject(rx, "--id", "timed", *["--flow", str(flow)] * (way != _PLAIN))
@@ -52,4 +54,4 @@ def _step_s(rx: str, way: str, steps: int) -> float:
     printed = [text for result in results if (text := result["output"].strip()).isdigit()]
     require(printed == [str(step * 7) for step in range(steps)], "Not each command ran once.")
     # Two at a time, since one way in and one way out of a read-only stage may differ.
-    return statistics.median((b - a) / 2 for a, b in itertools.pairwise(server.arrivals[::2]))
+    return statistics.median((b - a) / 2 for a, b in itertools.pairwise(arrivals[::2]))

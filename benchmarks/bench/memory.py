@@ -1,13 +1,16 @@
-"""The peak memory of a process and all below it, in runs of their own: sampling takes time."""
+"""The peak memory of all that a subject starts, in runs of their own: sampling takes time."""
 
 import subprocess
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
 import psutil
 
-from benchmarks.bench.trial import Subject, run_goal
+from benchmarks.bench.agents.agent import Agent
+from benchmarks.bench.trial import run_goal
+from benchmarks.scratch import Scratch
 
 INTERVAL_S = 0.02
 
@@ -17,24 +20,32 @@ class Peak(NamedTuple):
     pss: int  # 0 where the system does not tell
 
 
-def peak_of(subject: Subject, steps: int) -> Peak:
+def peak_of(agent: Agent, steps: int) -> Peak:
     samples = [Peak(0, 0)]
 
-    def watch(process: subprocess.Popen[bytes]) -> None:
+    def watch(scratch: Scratch, process: subprocess.Popen[bytes]) -> None:
         root, before = psutil.Process(process.pid), set[psutil.Process]()
         while process.poll() is None:
             with suppress(psutil.Error):
-                now = {root, *root.children(recursive=True)}
+                detached = (p for p in psutil.process_iter() if _is_younger(p, root))
+                now = {root, *root.children(recursive=True), *filter(scratch.owns, detached)}
                 # Between fork and exec a child shows all its parent's memory, so skip newborns.
-                samples.append(_sum(now & before))
+                samples.append(total(now & before))
                 before = now
             time.sleep(INTERVAL_S)
 
-    run_goal(subject, steps, watch=watch)
+    run_goal(agent.start, steps, watch=watch, dialect=agent.dialect)
     return Peak(*map(max, zip(*samples, strict=True)))
 
 
-def _sum(processes: set[psutil.Process]) -> Peak:
+def _is_younger(process: psutil.Process, than: psutil.Process) -> bool:
+    try:
+        return bool(process.create_time() >= than.create_time())
+    except psutil.Error:
+        return False
+
+
+def total(processes: Iterable[psutil.Process]) -> Peak:
     rss = pss = 0
     for process in processes:
         with suppress(psutil.Error):

@@ -1,57 +1,146 @@
-"""rx beside pi: launch, step, memory and the first request."""
+"""rx beside other agents: size, launch, step, memory, the first request and `kill -9`."""
 
 import statistics
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence, Sized
+from contextlib import ExitStack
 from functools import partial
+from typing import NamedTuple
 
-from benchmarks.bench import bare_client, bare_loop, memory, pi
+from benchmarks.bench import bare_client, bare_loop, killing, memory
+from benchmarks.bench.agents import PEERS, rx
+from benchmarks.bench.agents.agent import Agent
 from benchmarks.bench.figures import Figure, compared, interleaved, median_ms
 from benchmarks.bench.snapshots import among
-from benchmarks.bench.trial import (
-    Settings,
-    Subject,
-    Trial,
-    converse,
-    new_scratch,
-    run_goal,
-    rx_subject,
-)
+from benchmarks.bench.targets import FLOOR, Field
+from benchmarks.bench.trial import Settings, Trial, converse, new_scratch, run_goal, wall_s
 from benchmarks.scratch import Scratch
 
-_RUNS_BY_STEPS, _QUICK_RUNS_BY_STEPS = {20: 7, 200: 3, 1000: 3}, {5: 1, 30: 1}
-_FIRST_REQUEST_BYTES = 4000
+VERSION, SIZE, LAUNCH = "version", "installed", "launch to first request"
+STEP, MEMORY = "a step, over ", "peak RSS"
+FIRST_REQUEST, KILL = "first request", "kill -9, then resume"
+
+_STEPS, _QUICK_STEPS = (20, 200, 1000), (5, 30)
+_MEMORY_STEPS = 200
+_FIRST_REQUEST_BYTES, _SLIM_MB = 4000, 25
+_BARE_LOOP = "bare loop"
+
+
+class _Repeats(NamedTuple):
+    runs: int
+    budget_s: float  # for each subject: a slow one gets fewer runs
+
+
+_LAUNCHES, _SHORT, _MEDIUM, _LONG = (
+    _Repeats(21, 10),
+    _Repeats(7, 9),
+    _Repeats(5, 12),
+    _Repeats(3, 40),
+)
+_PEAKS, _ONCE = _Repeats(3, 6), _Repeats(1, 1)
 
 
 def measure(settings: Settings) -> Iterator[Figure]:
-    peer = settings.pi or pi.install()
-    subjects = {"rx": rx_subject(settings.rx), f"pi {pi.version(peer)}": pi.subject(peer)}
-    runs_by_steps = _QUICK_RUNS_BY_STEPS if settings.quick else _RUNS_BY_STEPS
-    timed = subjects | {"bare loop": _bare_loop}
-    for subject in timed.values():
-        run_goal(subject, 1)  # fills the page cache
-    by_steps = {
-        steps: interleaved(runs, {n: partial(run_goal, s, steps) for n, s in timed.items()})
-        for steps, runs in runs_by_steps.items()
-    }
-    every = {name: [t for runs in by_steps.values() for t in runs[name]] for name in subjects}
+    ours = [rx.installed(settings.rx)]
+    if settings.executable:
+        ours.append(rx.executable(settings.executable))
+    peers = [install() for name, install in PEERS.items() if name in (settings.peers or PEERS)]
+    yield from compare(ours, peers, rx.python_with_only_httpx(), settings)
 
-    launches = {name: median_ms(t.launch_s for t in trials) for name, trials in every.items()}
-    note = "every run starts with an empty home, so rx also creates its store"
-    yield compared("launch to first request", "ms", launches, at_most=1 / 3, note=note)
-    for steps, runs in by_steps.items():
-        means = {name: median_ms(statistics.mean(t.steps_s) for t in runs[name]) for name in runs}
-        yield compared(f"a step, over {steps:,} steps", "ms", means, at_most=1 / 2)
-    steps = sorted(by_steps)[1]
-    busy = {name: partial(run_goal, among(1000, s), steps) for name, s in subjects.items()}
-    runs = interleaved(runs_by_steps[steps], busy)
-    means = {name: median_ms(statistics.mean(t.steps_s) for t in runs[name]) for name in runs}
-    yield compared(f"the same over {steps}, among 1,000 files", "ms", means, at_most=1 / 2)
-    yield _growth(by_steps[max(by_steps)]["rx"])
-    yield from _memory(subjects, sorted(by_steps)[1], runs=1 if settings.quick else 3)
-    first = {name: float(max(t.sizes[0] for t in trials)) for name, trials in every.items()}
-    target, met = f"rx under {_FIRST_REQUEST_BYTES:,}", first["rx"] < _FIRST_REQUEST_BYTES
-    yield Figure("first request", "bytes", first, target, met)
+
+def compare(
+    ours: Sequence[Agent], peers: Sequence[Agent], floor_python: str, settings: Settings
+) -> Iterator[Figure]:
+    agents = [*ours, *peers]
+    field = Field([agent.name for agent in ours], [agent.name for agent in peers])
+    lengths = sorted(set(settings.steps or (_QUICK_STEPS if settings.quick else _STEPS)))
+    medium = min(lengths, key=lambda steps: abs(steps - _MEMORY_STEPS))
+
+    def repeats(steps: int) -> _Repeats:
+        return (
+            _ONCE
+            if settings.quick
+            else _SHORT
+            if steps < 100
+            else _MEDIUM
+            if steps < 500
+            else _LONG
+        )
+
+    yield Figure(VERSION, "", {agent.name: agent.version for agent in agents})
+    yield from _sizes(agents)
+    launches = _launches(agents, floor_python, _ONCE if settings.quick else _LAUNCHES)
+    yield launches
+    yield from field.launch(LAUNCH, launches.values)
+
+    by_steps = {}
+    for steps in lengths:
+        trials = {a.name: partial(run_goal, a.start, steps, dialect=a.dialect) for a in agents}
+        trials[_BARE_LOOP] = partial(run_goal, _bare_loop, steps)
+        by_steps[steps] = yield from _steps(f"{STEP}{steps:,} steps", trials, repeats(steps), field)
+    busy = {
+        agent.name: partial(run_goal, among(1000, agent.start), medium, dialect=agent.dialect)
+        for agent in agents
+        if agent.name in (rx.INSTALLED, "pi")
+    }
+    if "pi" in busy:
+        name = f"the same over {medium:,}, among 1,000 files"
+        yield from _steps(name, busy, repeats(medium), field)
+    longest = by_steps[lengths[-1]]
+    yield _growth(longest[rx.INSTALLED])
+    served = {n: median_ms(t.server_cpu_s / lengths[-1] for t in longest[n]) for n in longest}
+    yield Figure("the server's own CPU a step", "ms", served, note=f"over {lengths[-1]:,} steps")
+
+    every = {a.name: [t for runs in by_steps.values() for t in runs[a.name]] for a in agents}
+    cold = {name: median_ms(t.launch_s for t in trials) for name, trials in every.items()}
+    yield Figure("the first launch in an empty home", "ms", cold, note=_counted(every))
+    yield from _memory(agents, medium, _ONCE if settings.quick else _PEAKS, field)
+    first = {name: max(t.sizes[0] for t in trials) for name, trials in every.items()}
+    met = first[rx.INSTALLED] < _FIRST_REQUEST_BYTES
+    yield Figure(FIRST_REQUEST, "bytes", first, f"rx under {_FIRST_REQUEST_BYTES:,}", met)
+    fates = {agent.name: killing.outcome(agent) for agent in agents}
+    met = all(fates[name] == killing.RECOVERED for name in field.ours)
+    yield Figure(KILL, "", fates, f"rx: {killing.RECOVERED}", met, killing.METHOD)
+
+
+def _counted(runs: Mapping[str, Sized]) -> str:
+    return "medians of runs: " + ", ".join(f"{name} {len(done)}" for name, done in runs.items())
+
+
+def _sizes(agents: Sequence[Agent]) -> Iterator[Figure]:
+    sizes = {agent.name: mb for agent in agents if (mb := agent.installed_mb())}
+    note = "packages with their bytecode, without Python or Node.js; an executable's one file"
+    yield Figure(SIZE, "MB", sizes, note=note)
+    if mb := sizes.get(rx.EXECUTABLE):
+        target = f"the slim one at most {_SLIM_MB}"
+        yield Figure(SIZE, "MB", {rx.EXECUTABLE: mb}, target, mb <= _SLIM_MB)
+
+
+def _launches(agents: Sequence[Agent], floor_python: str, repeats: _Repeats) -> Figure:
+    def launch_s(scratch: Scratch, agent: Agent) -> float:
+        seconds = converse(scratch, agent.start, 0, dialect=agent.dialect).launch_s
+        scratch.end_leftovers(grace_s=1)  # or they would compete with the next subject
+        return seconds
+
+    with ExitStack() as stack:
+        trials = {a.name: partial(launch_s, stack.enter_context(new_scratch()), a) for a in agents}
+        # A launch is timed to its request, so the floor must not pay for Python's clean-up.
+        only_import = [floor_python, "-c", "import httpx, os; os._exit(0)"]
+        trials[FLOOR] = partial(wall_s, stack.enter_context(new_scratch()), only_import)
+        interleaved(1, trials)  # fills each home, and the page cache
+        runs = interleaved(repeats.runs, trials, repeats.budget_s)
+    medians = {name: median_ms(seconds) for name, seconds in runs.items()}
+    return Figure(LAUNCH, "ms", medians, note=f"in a home that it has used; {_counted(runs)}")
+
+
+def _steps(
+    name: str, trials: Mapping[str, Callable[[], Trial]], repeats: _Repeats, field: Field
+) -> Generator[Figure, None, dict[str, list[Trial]]]:
+    runs = interleaved(repeats.runs, trials, repeats.budget_s)
+    means = {who: median_ms(statistics.mean(t.steps_s) for t in runs[who]) for who in runs}
+    yield Figure(name, "ms", means, note=_counted(runs))
+    yield from field.cost(name, "ms", means)
+    return runs
 
 
 def _bare_loop(scratch: Scratch, url: str, steps: int) -> list[str]:
@@ -85,12 +174,15 @@ def _resend(trial: Trial) -> Trial:
         return converse(scratch, command, len(trial.steps_s))
 
 
-def _memory(subjects: dict[str, Subject], steps: int, runs: int) -> Iterator[Figure]:
-    peaks = interleaved(runs, {n: partial(memory.peak_of, s, steps) for n, s in subjects.items()})
+def _memory(
+    agents: Sequence[Agent], steps: int, repeats: _Repeats, field: Field
+) -> Iterator[Figure]:
+    trials = {agent.name: partial(memory.peak_of, agent, steps) for agent in agents}
+    peaks = interleaved(repeats.runs, trials, repeats.budget_s)
     sampled = f"all processes, sampled every {memory.INTERVAL_S * 1000:.0f} ms in untimed runs"
-    for kind, shared in (("rss", "once a process"), ("pss", "in shares")):
+    for name, kind, shared in ((MEMORY, "rss", "once a process"), ("peak PSS", "pss", "in shares")):
         sizes = {n: statistics.median(getattr(p, kind) for p in peaks[n]) / 1e6 for n in peaks}
         if all(sizes.values()):
-            name = f"peak {kind.upper()}, {steps:,} steps"
-            note = f"{sampled}; shared pages count {shared}"
-            yield compared(name, "MB", sizes, at_most=1 / 2, note=note)
+            note = f"{sampled} of {steps:,} steps; shared pages count {shared}; {_counted(peaks)}"
+            yield Figure(name, "MB", sizes, note=note)
+            yield from field.cost(name, "MB", sizes)

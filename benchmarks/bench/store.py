@@ -49,13 +49,15 @@ def _run_offline(scratch: Scratch, steps: int) -> None:
     require_commands_ran(scratch.workspace, steps)
 
 
+def kb_a_step(scratch: Scratch, steps: int) -> float:
+    paths = [scratch.rx_home, *scratch.rx_home.rglob("*")]
+    allocated = sum(path.lstat().st_blocks * 512 for path in paths)
+    printed = sum(len(model.output(step)) + 1 for step in range(steps))
+    return (allocated - printed) / steps / 1000
+
+
 def _disk(goals: dict[int, Scratch]) -> Iterator[Figure]:
-    sizes = {}
-    for steps, scratch in goals.items():
-        paths = [scratch.rx_home, *scratch.rx_home.rglob("*")]
-        allocated = sum(path.lstat().st_blocks * 512 for path in paths)
-        printed = sum(len(model.output(step)) + 1 for step in range(steps))
-        sizes[f"{steps:,} steps"] = (allocated - printed) / steps / 1000
+    sizes = {f"{steps:,} steps": kb_a_step(scratch, steps) for steps, scratch in goals.items()}
     note = f"allocated blocks under RX_HOME, less the tools' output; {_OFFLINE}"
     met = max(sizes.values()) <= _DISK_KB
     yield Figure("disk a step", "KB", sizes, f"at most {_DISK_KB}", met, note)

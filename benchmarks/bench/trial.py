@@ -9,10 +9,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
-
-import orjson
 
 from benchmarks.bench import model
 from benchmarks.bench.figures import WorkNotDone, require
@@ -24,13 +23,15 @@ T = TypeVar("T")
 Subject = Callable[[Scratch, str, int], Sequence[str]]
 Watcher = Callable[[subprocess.Popen[bytes]], None]
 
-_HUNG_AFTER_S = 400
+_HUNG_AFTER_S = 1800
 
 
 class Settings(NamedTuple):
     rx: str
-    pi: str | None
     quick: bool
+    executable: str | None = None
+    peers: tuple[str, ...] = ()  # none: all
+    steps: tuple[int, ...] = ()  # none: the usual lengths
 
 
 class Trial(NamedTuple):
@@ -38,6 +39,7 @@ class Trial(NamedTuple):
     steps_s: list[float]  # from each request to the next
     sizes: list[int]
     last_body: bytes
+    server_cpu_s: float  # from the first request to the last
 
 
 @contextmanager
@@ -47,6 +49,7 @@ def new_scratch() -> Iterator[Scratch]:
         yield scratch
     finally:
         scratch.end_leftovers(grace_s=1)
+        scratch.at_end.close()
         shutil.rmtree(scratch.folder)
 
 
@@ -102,32 +105,45 @@ def converse(
     *,
     first_reply_s: float = 0,
     watch: Watcher | None = None,
+    dialect: model.Dialect = model.RX_DIALECT,
 ) -> Trial:
     """Run a subject until the model has had the results of all its commands."""
-    with model.TimingServer(steps, first_reply_s) as server:
-        started, _ = run_to_end(scratch, subject(scratch, server.url, steps), watch=watch)
-    require(not server.rejections, f"The server rejected a request: {server.rejections[:1]}")
+    with model.TimingServer(steps, first_reply_s, dialect) as server:
+        try:
+            started, _ = run_to_end(scratch, subject(scratch, server.url, steps), watch=watch)
+        finally:
+            require(not server.rejections, f"The server refused a request: {server.rejections[:1]}")
     require(server.arrivals, "The model was never asked.")
-    messages = orjson.loads(server.last_body)["messages"]
-    results = [message["content"].strip() for message in messages if message["role"] == "tool"]
-    wanted = [model.output(step) for step in range(steps)]
-    require(results == wanted, "The model was not given each command's output.")
+    told = model.steps_told(server.last_body)
+    require(told == list(range(steps)), "The model was not given each command's output.")
     gaps = [after - before for before, after in itertools.pairwise(server.arrivals)]
-    return Trial(server.arrivals[0] - started, gaps, server.sizes, server.last_body)
+    cpu_s = server.own_cpu_s[-1] - server.own_cpu_s[0]
+    return Trial(server.arrivals[0] - started, gaps, server.sizes, server.last_body, cpu_s)
 
 
 def run_goal(
-    subject: Subject, steps: int, *, first_reply_s: float = 0, watch: Watcher | None = None
+    subject: Subject,
+    steps: int,
+    *,
+    first_reply_s: float = 0,
+    watch: Callable[[Scratch, subprocess.Popen[bytes]], None] | None = None,
+    dialect: model.Dialect = model.RX_DIALECT,
 ) -> Trial:
     with new_scratch() as scratch:
-        trial = converse(scratch, subject, steps, first_reply_s=first_reply_s, watch=watch)
+        watcher = partial(watch, scratch) if watch else None
+        trial = converse(
+            scratch, subject, steps, first_reply_s=first_reply_s, watch=watcher, dialect=dialect
+        )
         require_commands_ran(scratch.workspace, steps)
     require(len(trial.steps_s) == steps, f"{steps} steps took {len(trial.sizes)} requests.")
     return trial
 
 
-def require_commands_ran(workspace: Path, steps: int) -> None:
+def commands_started(workspace: Path) -> list[int]:
     record = workspace / model.RAN
-    ran = record.read_text().split() if record.exists() else []
-    wanted = [str(step) for step in range(steps)]
+    return list(map(int, record.read_text().split())) if record.exists() else []
+
+
+def require_commands_ran(workspace: Path, steps: int) -> None:
+    ran, wanted = commands_started(workspace), list(range(steps))
     require(ran == wanted, f"Of {steps} commands, not each ran exactly once: {len(ran)} ran.")

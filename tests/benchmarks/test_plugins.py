@@ -4,6 +4,6 @@ from tests.support.command import RX
 
 
 def test_files_and_packages_are_found_and_timed_against_none():
-    figures = plugins.measure(Settings(RX, None, quick=True))
+    figures = plugins.measure(Settings(RX, quick=True))
     compared = [list(figure.values) for figure in figures]
     assert compared == [["ten files", "none"], ["ten packages", "none"]]

@@ -47,7 +47,7 @@ def test_crash_catches_an_rx_that_acts_before_it_writes(script):
 
 
 def test_bench_gives_figures(script):
-    sections = {"start", "store", "workers", "guards", "snapshots", "flows", "stats"}
+    sections = {"start", "store", "endurance", "workers", "guards", "snapshots", "flows", "stats"}
     result = script("bench", *sections, "--quick", "--json")
     assert result.returncode == 0, result
     about, *figures = map(json.loads, result.stdout.splitlines())
@@ -75,6 +75,14 @@ def test_bench_runs_the_server_and_the_page(script):
     result = script("bench", "passthrough", "streams", "page", "--quick")
     assert result.returncode == 0, result
     assert all(name in result.stdout for name in ("first token", "none lost; 0", "opens a goal"))
+
+
+@pytest.mark.real
+def test_bench_installs_and_kills_a_peer(script):
+    result = script("bench", "peers", "--peer", "pi", "--quick", "--json")
+    assert result.returncode == 0, result
+    kills = json.loads(result.stdout.splitlines()[-1])
+    assert kills["values"] == {"rx": "result recovered", "pi": "output lost"}
 
 
 @pytest.mark.real
