@@ -11,7 +11,8 @@ from rx.app.attendant import Attendant
 from rx.app.home import Home
 from rx.app.inputs import STDIN, read_messages
 from rx.app.options import Kind, Options, resolve_folder
-from rx.app.running import prepare_goal, resume_goal, start_goal
+from rx.app.resuming import resume_goal
+from rx.app.starting import prepare_goal, start_goal
 from rx.core.errors import UsageError
 from rx.core.events import Event, Reason, RunStopped
 from rx.core.interrupt import Interrupted
@@ -20,7 +21,11 @@ from rx.plugins.kinds import Tool
 
 @dataclass(frozen=True)
 class Result:
-    """How a goal stopped. `events` is its whole log, and `notices` are rx's warnings."""
+    """How a goal stopped. `verified` says whether a check passed.
+
+    `summary` is the answer, or why it stopped. `events` is its whole log, and `notices` are the
+    warnings that the command would have printed.
+    """
 
     id: str
     reason: Reason

@@ -1,10 +1,7 @@
 """Drives a goal with real ports, from its opening events to its stop."""
 
-import os
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import ExitStack
 from functools import partial, reduce
 from typing import TYPE_CHECKING
 
@@ -17,28 +14,24 @@ from rx.app.config.layers import Config
 from rx.app.home import Home
 from rx.app.journals import GoalJournal
 from rx.app.lineage import is_sub_run
+from rx.app.lookout import looking_out, stale_letters
 from rx.app.modelling import open_models
 from rx.app.options import Options
-from rx.app.outfitting import Outfit, Site
+from rx.app.outfitting import Outfit
+from rx.app.placement import Placement
 from rx.app.record import GoalRecord
-from rx.app.snapshotting import Snapshots, make_copy
-from rx.app.timeline import COPIED, WORKER_ATTACHED
-from rx.app.transports import POOL_SCHEMES, loggable_address, open_transport
+from rx.app.transports import POOL_SCHEMES
 from rx.app.wiring import Wiring
 from rx.app.working import Work
 from rx.core import events as ev
-from rx.core.errors import RxError, UsageError
-from rx.core.interrupt import Interrupted
-from rx.core.ports import Letter, Subscriber
+from rx.core.errors import UsageError
+from rx.core.ports import Subscriber
 from rx.core.state import fold
 from rx.host.masking import Masker
-from rx.workers.transport import Transport, Whereabouts
 
 if TYPE_CHECKING:
     from rx.app.staging.staging import Staging
     from rx.flows.graph import Flow
-
-_WATCH_S = 0.2
 
 
 class Driver:
@@ -59,8 +52,6 @@ class Driver:
         self._say, self._mirror = attendant.observer.say, home.mirror(goal)
         self._masker = Masker.for_environment()
         self._state, self._complained = record.state, False
-        self._snapshots: Snapshots | None = None
-        self._late_fault: UsageError | None = None
         self._subscribers: list[Subscriber] = [
             record.keep_up,
             self._mirror.append,
@@ -68,9 +59,6 @@ class Driver:
         ]
         self._journal = GoalJournal(
             home.store, goal, record.last_seq, record.clearances, self._subscribers, self._complain
-        )
-        self._whereabouts = Whereabouts(
-            record.place, lambda place: self._journal.append(ev.MAIN, [_attached(place)])
         )
 
     def drive(
@@ -81,7 +69,7 @@ class Driver:
         messages: Sequence[ev.MessageAdded],
     ) -> ev.RunStopped:
         interrupt, letters = self._attendant.interrupt, self._journal.letters()
-        stale = _stale(letters)
+        stale, late_fault = stale_letters(letters), None
         with ExitStack() as stack:
             stack.callback(self._mirror.close)
             wiring = self._wiring(first)
@@ -89,16 +77,14 @@ class Driver:
                 settings, options = staging.prepare(settings, options)
             additions = Additions(wiring, self._attendant)
             settings = additions.load(self._goal, settings, options.tool, stack)
-            settings, transport = self._start_worker(settings, options)
+            worker = Placement(self._home.goal_folder(self._goal), settings, options, wiring)
             end_processes = self._state.settings is None
-            stack.callback(lambda: self._let_go(transport, end_processes))
+            stack.callback(lambda: worker.let_go(end_processes=end_processes))
             opener = staging.open_models if staging else open_models
-            models = opener(stack, settings, options, wiring)
+            models = opener(stack, worker.settings, options, wiring)
             settings = models.settings
             checks, budget = self._checks(settings, options), self._budget(settings)
-            stack.enter_context(
-                _watching(lambda: self._urgent_stop(stale, budget), self._attendant)
-            )
+            stack.enter_context(looking_out(self._journal, stale, budget, self._attendant))
             told: list[ev.Payload] = [*(staging.opening if staging else ()), *messages]
             told += additions.recalled(settings, messages)
             told += configure.check_notice(settings, self._state.settings)
@@ -109,10 +95,14 @@ class Driver:
                 # It may queue for long, and has to be there for `ls`, `stop` and `--detach`.
                 self._append([first, *self._if_changed(settings), *told])
                 starts, told = [], []
-            settings, arrival = self._meet_worker(
-                transport, settings, additions.add_servers, is_logged=not starts
-            )
-            site = self._equip(transport, settings.options | checks | additions.for_the_worker)
+            try:
+                settings, arrival = worker.meet(settings, additions.add_servers)
+            except UsageError as fault:
+                if starts:
+                    raise
+                # Raised once the goal is parked, or it would look crashed.
+                late_fault, arrival = fault, [ev.StopRequested("waiting", str(fault), "worker")]
+            site = worker.equip(settings.options | checks | additions.for_the_worker)
             notify = partial(self.notify, "waiting", settings=settings)
             outfit = Outfit(
                 wiring,
@@ -130,7 +120,7 @@ class Driver:
                     outfit,
                     settings,
                     site,
-                    self._reach,
+                    worker.reach,
                     self._state,
                     [*opening, *arrival],
                 )
@@ -142,8 +132,8 @@ class Driver:
             end_processes = False  # if the log fails, a running call is left for a resume
             outcome = work(stale)
             end_processes = interrupt.cancels_call and outcome.reason != "waiting"
-        if self._late_fault:
-            raise self._late_fault
+        if late_fault:
+            raise late_fault
         return outcome
 
     def _staging(self, wiring: Wiring) -> "Staging | None":
@@ -177,76 +167,11 @@ class Driver:
     def _if_changed(self, settings: ev.RunConfigured) -> list[ev.Payload]:
         return [settings] if settings != self._state.settings else []
 
-    def _start_worker(
-        self, settings: ev.RunConfigured, options: Options
-    ) -> tuple[ev.RunConfigured, Transport]:
-        logged = settings.options.get("worker", "local")
-        address = configure.in_the_clear("worker", options.worker, logged, self._masker)
-        chosen = settings.options | {"worker": self._masker.mask(loggable_address(address))}
-        chosen.setdefault("worker_key", f"{self._goal}-{os.urandom(8).hex()}")
-        folder, interrupt = self._home.goal_folder(self._goal), self._attendant.interrupt
-        self._reach = partial(open_transport, address, interrupt=interrupt, say=self._say)
-        return replace(settings, options=chosen), self._reach(folder, chosen, self._whereabouts)
-
-    def _meet_worker(
-        self,
-        transport: Transport,
-        settings: ev.RunConfigured,
-        add_servers: Callable[[ev.RunConfigured, Transport], ev.RunConfigured],
-        *,
-        is_logged: bool,
-    ) -> tuple[ev.RunConfigured, list[ev.Payload]]:
-        try:
-            place = transport.attach()
-            survey = transport.survey(configure.new_globs(settings.options), settings.options)
-            settings = configure.with_survey(settings, survey, self._masker, self._say)
-            settings, copied = self._begin_snapshots(transport, settings, place["workspace"])
-            settings = add_servers(settings, transport)
-        except Interrupted as absent:
-            return settings, [absent.stop]
-        except UsageError as fault:
-            if not is_logged:
-                raise
-            self._late_fault = fault  # raised once the goal is parked, or it would look crashed
-            return settings, [ev.StopRequested("waiting", str(fault), "worker")]
-        # An open call is asked after in the spool that the log names, before any move is logged.
-        if self._whereabouts.holds(place) or self._record.open_call:
-            return settings, copied
-        self._whereabouts.logged = place
-        return settings, [_attached(place), *copied]
-
-    def _begin_snapshots(
-        self, transport: Transport, settings: ev.RunConfigured, folder: str
-    ) -> tuple[ev.RunConfigured, list[ev.Payload]]:
-        options, interrupt = settings.options, self._attendant.interrupt
-        if not options["snapshots"]:
-            return settings, []
-        self._snapshots = snapshots = Snapshots.of(transport.snapshots, options, folder)
-        if options.get("isolate") and not options.get("copy"):
-            with interrupt.breakable():
-                copied = make_copy(snapshots, self._say)
-            self._snapshots = snapshots._replace(folder=copied["folder"], origin=folder)
-            options = options | {"copy": copied["folder"], "origin": folder}
-            return replace(settings, options=options), [ev.Other(COPIED, copied)]
-        if (options.get("attempts") or 1) > 1 and not self._record.timeline.spans:
-            try:
-                with interrupt.breakable():
-                    snapshots.ask("take")
-            except RxError as error:
-                raise UsageError(f"--attempts needs snapshots. {error}") from error
-        return settings, []
-
     def _checks(self, settings: ev.RunConfigured, options: Options) -> ev.Json:
         if not settings.check or self._attendant.interrupt.stop:
             return {}
         check = configure.in_the_clear("check", options.check, settings.check, self._masker)
         return {"unmasked_checks": {settings.check: check}} if check != settings.check else {}
-
-    def _equip(self, transport: Transport, options: ev.Json) -> Site:
-        tools = guarding.GuardedTools(transport, self._record.clearances, self._masker)
-        tools.configure(**options, restores=self._record.timeline.restores)
-        self._follow(tools.follow)
-        return Site(tools, self._snapshots, self._record.timeline)
 
     def _budget(self, settings: ev.RunConfigured) -> Budget | None:
         if self._attendant.interrupt.stop:
@@ -260,61 +185,13 @@ class Driver:
             self._subscribers.append(budget.add)
         return budget
 
-    def _urgent_stop(self, stale: Sequence[int], budget: Budget | None) -> ev.StopRequested | None:
-        for number, letter in self._journal.letters():
-            if isinstance(letter, ev.StopRequested) and number not in stale:
-                return letter
-        return budget.out_of_time() if budget else None
-
     def notify(self, reason: str, summary: str, settings: ev.RunConfigured) -> None:
         if command := self._config.notify:
             from rx.app.notifying import notify
 
             notify(command, self._goal, reason, summary, settings.options["workspace"], self._say)
 
-    def _let_go(self, transport: Transport, end_processes: bool) -> None:
-        if not transport.close(end_processes=end_processes) and self._whereabouts.logged:
-            self._say(
-                "The worker could not be reached, so commands may still be running there. "
-                f"`rx stop {self._goal}` tries again."
-            )
-
     def _complain(self, error: Exception) -> None:
         if not self._complained:
             self._complained = True
             self._say(f"An event was stored, but could not be shown or mirrored: {error}")
-
-
-def _stale(letters: Sequence[Letter]) -> list[int]:
-    """While nobody ran the goal, a stop had nothing to stop, and an answer could be taken back."""
-    latest = {a.call: number for number, a in letters if isinstance(a, ev.ApprovalAnswered)}
-    passing = (n for n, each in letters if isinstance(each, ev.StopRequested | ev.ApprovalAnswered))
-    return [number for number in passing if number not in latest.values()]
-
-
-def _attached(place: ev.Json) -> ev.Other:
-    return ev.Other(WORKER_ATTACHED, place)
-
-
-@contextmanager
-def _watching(
-    urgent: Callable[[], ev.StopRequested | None], attendant: Attendant
-) -> Iterator[None]:
-    """The runner looks up only between steps. `rx stop` and the time limit can't wait that long."""
-    over = threading.Event()
-
-    def watch() -> None:
-        while not over.wait(_WATCH_S):
-            with suppress(RxError):
-                if stop := urgent():
-                    attendant.interrupt.request(stop)
-                    if attendant.wake:
-                        attendant.wake()
-
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        over.set()
-        watcher.join()

@@ -9,7 +9,7 @@ from rx.app.following import wait_for_writer
 from rx.app.home import Home
 from rx.app.leftovers import end_leftovers
 from rx.app.options import Options
-from rx.app.running import load_goal
+from rx.app.resuming import load_goal
 from rx.core.errors import GoalBusy
 from rx.core.events import GoalResumed, StopRequested
 

@@ -15,7 +15,8 @@ from rx.app.attendant import Attendant
 from rx.app.home import Home
 from rx.app.inputs import STDIN, read_messages
 from rx.app.options import ONLY_AT_THE_START, Kind, Options, options_of
-from rx.app.running import prepare_goal, resume_goal, start_goal
+from rx.app.resuming import resume_goal
+from rx.app.starting import prepare_goal, start_goal
 from rx.cli.arguments import find_goal, id_and_text, last_option
 from rx.cli.goal_options import goal_options
 from rx.cli.output import formats

@@ -25,7 +25,7 @@ from rx.app.options import Options
 from rx.app.prices import total_cost
 from rx.app.record import GoalRecord
 from rx.app.removing import remove_goal
-from rx.app.running import chosen_flow, claim_id
+from rx.app.starting import chosen_flow, claim_id
 from rx.bench.suite import Goal, Suite
 from rx.core import events as ev
 from rx.core.errors import ModelUnavailable, StoreError, UsageError

@@ -9,8 +9,8 @@ from rx.app.config.layers import AUTO, Config, chosen_model, load_config, with_c
 from rx.app.config.models import choice_of, configured_models, placed
 from rx.app.inputs import STDIN
 from rx.app.options import LISTS, OPTIONS, Options, flag_of, options_of, resolve_folder
-from rx.app.running import prepare_goal
 from rx.app.setup.sources import is_bare, is_embedded, listing_for, usual_choice
+from rx.app.starting import prepare_goal
 from rx.core.errors import RxError, UsageError
 from rx.core.events import Json
 from rx.host.masking import Masker
