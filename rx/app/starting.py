@@ -11,13 +11,7 @@ from rx.app.driver import Driver
 from rx.app.home import Home, new_id
 from rx.app.inputs import read_inputs
 from rx.app.neighbours import warn_of_neighbours
-from rx.app.options import (
-    Kind,
-    Options,
-    for_a_question,
-    require_check,
-    resolve_folder,
-)
+from rx.app.options import Kind, Options, for_a_question, require_check, resolve_folder
 from rx.app.readying import NO_CHOICE, NO_STAGES, check_patterns, require_folder, settings_for
 from rx.app.record import GoalRecord
 from rx.core import events as ev

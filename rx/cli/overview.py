@@ -11,7 +11,7 @@ GROUPS = {
         "flow": ("flow", "List, check and run flows: goals in stages."),
     },
     "Watch it": {
-        "ls": ("look", "List goals."),
+        "ls": ("ls", "List goals."),
         "show": ("show", "Show a goal's state, settings and result."),
         "log": ("look", "Print a goal's steps, or follow them with -f."),
         "wait": ("look", "Wait for a goal to stop, and exit as it did."),
