@@ -11,6 +11,7 @@ from rx.core.events import Json
 
 # Each line is tried once, or a model's run of blank ones would take hours.
 _FENCED = re.compile(r"(?i)```(?:json)?[ \t\r]*+\n((?:(?![ \t]*+```).*+\n)*+)[ \t]*+(```)?")
+_CUT = re.compile(r"(?m)^\[\.\.\. .* cut\b")  # what a tool leaves in a long output's middle
 _FAULTS_NAMED, _FAULT_CHARACTERS = 5, 300
 _MOST_DEPTH = 64
 UNLOGGABLE = f"holds a date, a number that JSON or 64 bits can't hold, or over {_MOST_DEPTH} levels"
@@ -41,8 +42,12 @@ def why_no_schema(schema: Json) -> str | None:
 def artifact_in(said: str, schema: Json) -> tuple[Any, str | None]:
     """The artifact, or else why it is none."""
     value = _parsed(said.strip(), schema)
+    if value is None and _CUT.search(said):
+        return None, "The result is no JSON object: it was too long, and was cut. Make it shorter."
     if value is None:
         return None, "The result is no JSON object."
+    if not _is_shallow(value):
+        return None, f"The result nests more than {_MOST_DEPTH} levels deep. Flatten it."
     fault = misfit(value, schema)
     return (None, fault) if fault else (value, None)
 
@@ -52,7 +57,7 @@ def _parsed(text: str, schema: Json) -> Json | None:
     blocks = [block for block, is_closed in _FENCED.findall(text) if is_closed]
     for candidate in (text, *blocks * (len(blocks) == 1)):
         with suppress(orjson.JSONDecodeError):
-            if isinstance(value := orjson.loads(candidate), dict) and _is_shallow(value):
+            if isinstance(value := orjson.loads(candidate), dict):
                 return value
     match schema.get("required"):
         case [str(only)] if isinstance(field := schema.get("properties", {}).get(only), dict):

@@ -76,3 +76,15 @@ def test_braces_that_never_close_are_text():
 )
 def test_an_artifact_is_the_one_closed_block(said, artifact):
     assert artifact_in(said, {"type": "object"})[0] == artifact
+
+
+def test_an_artifact_may_nest_64_levels_deep():
+    inside, past = ('{"a":' + "[" * n + "]" * n + "}" for n in (63, 64))
+    assert artifact_in(inside, {})[1] is None
+    assert "more than 64 levels" in artifact_in(past, {})[1]
+
+
+def test_json_that_was_cut_for_its_length_says_so(rx, flow):
+    (rx.workspace / "long.json").write_text('{"a": "' + "x" * 100_000 + '"}')
+    path = flow("[stages.a]\nkind = 'command'\ncommand = 'cat long.json'\nschema.type = 'object'")
+    assert "too long, and was cut" in rx("run", "go", "--flow", path, "-q", expect=1).stderr

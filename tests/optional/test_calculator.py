@@ -9,6 +9,7 @@ VALUES = {
     "2^10 + 1": "1025\n[^ was read as a power. For the other meaning, use xor(a, b).]",
 }
 FAULTS = {
+    "10**100000": "over 100,000 digits",
     "9**9**9": "over 100,000 digits",
     "factorial(10**9)": "over 100,000 digits",
     "comb(10**9, 10**8)": "over 100,000 digits",

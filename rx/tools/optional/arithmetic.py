@@ -32,7 +32,7 @@ _FROM_MATH = """
 
 
 def _afford(digits: float) -> None:
-    if digits > _MOST_DIGITS:
+    if digits >= _MOST_DIGITS:
         raise ToolError(f"A number in it would have over {_MOST_DIGITS:,} digits. Try logarithms.")
 
 
