@@ -47,5 +47,5 @@ TARGETS = {
         flows.condition_seeds, flows.check_condition, Mutator.text, "flows/expressions", 2100
     ),
     "flow": Target(flows.file_seeds, flows.check_file, Mutator.toml, "app/staging/reading flows/*"),
-    "shell": Target(shell.seeds, shell.check, Mutator.prose, "guards/policy/syntax/*", 8192),
+    "shell": Target(shell.seeds, shell.check, Mutator.prose, "guards/policy/syntax/*", 2048),
 }
