@@ -1,4 +1,4 @@
-"""The classes of `Event.payload`. docs/log.md describes their fields."""
+"""The classes of `Event.payload`. docs/reference/events.md describes their fields."""
 
 from rx.core.events import (
     ApprovalAnswered,

@@ -48,6 +48,7 @@ class Memory:
         return self._memory.search(query, k, backend=backend, collections=collections)
 
     def close(self) -> None:
+        """Free the indexes and models, as the end of a `with` block does."""
         self._memory.close()
 
     def __enter__(self) -> Self:

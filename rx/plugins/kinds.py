@@ -72,7 +72,9 @@ def tool(
 ) -> Tool[P, R] | Callable[[Callable[P, R]], Tool[P, R]]:
     """Turn a typed function into a tool. The model is shown its docstring and its parameters.
 
-    A `risky` call waits for approval. `env` names the variables that the tool needs, and
+    `name` and `description` replace the function's name and docstring. `tier` is by default
+    `write`, and in a question `read`. A `risky` call waits for approval, as does a `write` one
+    under a read-only sandbox. Without the variables in `env`, the goal does not start.
     `sandbox=False` lets a plugin's tool run unconfined.
     """
     variables = (env,) if isinstance(env, str) else tuple(env)
@@ -120,6 +122,8 @@ def gate(function: Callable[[Call], Deny | Ask | None], /) -> Gate:
 
 
 class CallResult(NamedTuple):
+    """One call of a step, and what came of it."""
+
     name: str
     args: Json
     status: Status
@@ -276,7 +280,7 @@ class Reward:
 
 
 def reward(function: Callable[[Outcome], float | None], /) -> Reward:
-    """Score work from 0 to 1, or with `None` not at all. It counts once [rewards] names it."""
+    """Score work from 0 to 1, or with `None` not at all. It counts once `[rewards]` has it."""
     return Reward(function, _name_of(function))
 
 

@@ -13,7 +13,8 @@ class MemoryIndex(Protocol):
     def add(self, passages: Mapping[int, str]) -> None:
         """Take in a batch of passages, by their IDs."""
 
-    def remove(self, ids: Sequence[int]) -> None: ...
+    def remove(self, ids: Sequence[int]) -> None:
+        """Take these passages out."""
 
     def save(self) -> None:
         """The changes are over: make them last, and searchable by other processes."""

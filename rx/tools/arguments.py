@@ -1,4 +1,4 @@
-"""The tools' arguments, and the one source of their schemas. `scripts/contracts` reads them.
+"""The tools' arguments, and the one source of their schemas. `scripts/generate` reads them.
 
 A docstring here is what the model is told, in every request: keep it short.
 """

@@ -1,10 +1,7 @@
 import json
-import re
-from pathlib import Path
 
 import pytest
 
-from rx.app.event_types import EVENT_TYPES
 from tests.support.server import call, calls, done
 
 
@@ -114,11 +111,6 @@ def test_a_workspaces_hooks_tools_and_profiles_need_trust(rx, server, workspace)
     rx("trust", expect=0)
     rx("go on", expect=0)
     assert (len(server.requests[1]["tools"]), (workspace / "ran").exists()) == (7, True)
-
-
-def test_a_hook_can_name_every_documented_event():
-    manual = (Path(__file__).parents[2] / "docs/log.md").read_text().partition("| type |")[2]
-    assert set(re.findall(r"(?m)^\| `(\w+\.\w+)` \|", manual)) == set(EVENT_TYPES)
 
 
 @pytest.mark.parametrize(

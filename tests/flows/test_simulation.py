@@ -2,7 +2,7 @@
 
 import pytest
 
-from rx.flows import ledger
+from rx.app.event_types import OTHER_TYPES
 from tests.support.flow_simulation import NEVER, simulate_flow
 from tests.support.simulated_flows import flows
 
@@ -12,7 +12,8 @@ def test_random_schedules_keep_every_invariant():
     # The schedules prove something only while they reach all of this.
     assert sum(world.crashes for world in worlds) > 100
     seen = {event.type for world in worlds for event in world.log}
-    assert seen > {*ledger.TYPES, "stage.told", "approval.answered", "stop.requested"}
+    of_stages = [name for name in OTHER_TYPES if name.startswith("stage.")]
+    assert seen > {*of_stages, "approval.answered", "stop.requested"}
 
 
 def test_a_crash_at_each_point_of_parallel_attempts_changes_no_decision():

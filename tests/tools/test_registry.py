@@ -1,7 +1,5 @@
 import json
 import random
-import subprocess
-import sys
 from typing import Any
 
 import orjson
@@ -9,17 +7,10 @@ import pytest
 
 from rx.tools import registry
 from rx.tools.registry import default_specs, validate
-from tests.tools.harness import ROOT
 
 SPECS = default_specs()
 VALUES = ["", "a", "30", " 7 ", "1e30", "nan", "false", "é", 0, 1, -1, 30, 2**53, 2**53 + 1, 0.001]
 VALUES += [0.01, 0.5, 2.0, 1e300, float("inf"), True, False, None, [], {"a": 1}]
-
-
-def test_the_generated_contracts_are_current() -> None:
-    command = [sys.executable, ROOT / "scripts/contracts", "--check"]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout + result.stderr
 
 
 def test_the_tools_are_the_documented_ones_and_stay_small() -> None:

@@ -3,15 +3,18 @@
 import re
 from typing import Any
 
-from rx.app.config.mcp import PROGRAM_READERS
-from rx.app.config.tables import read_keys, read_named
+from rx.app.config.mcp import PROGRAM_KEYS
+from rx.app.config.tables import Key, read_keys, read_named
 from rx.app.options import switch, text
 from rx.core.events import Json
 from rx.tools.agents.rows import BUILT_IN, USUAL, takes_a_model
 
 _FORM = 'takes a table an agent: [agents.NAME] with command = "PROGRAM"'
 _NAME = r"[A-Za-z][A-Za-z0-9_-]{0,39}"
-_READERS = PROGRAM_READERS | {"model": text, "gated": switch}
+KEYS = PROGRAM_KEYS | {
+    "model": Key(text, "text", "Its model, unless the stage or `--stage-model` names one."),
+    "gated": Key(switch, "boolean", "Only for ACP: false for an agent that acts without asking."),
+}
 
 
 def read_agents(value: Any) -> dict[str, Json]:
@@ -21,7 +24,7 @@ def read_agents(value: Any) -> dict[str, Json]:
 def _agent(name: str, table: dict[str, Any]) -> Json:
     if not re.fullmatch(_NAME, name):
         raise ValueError("an agent's name is a letter, then up to 39 letters, digits, `-` and `_`")
-    row = read_keys(table, _READERS)
+    row = read_keys(table, KEYS)
     if name in BUILT_IN and "gated" in row:
         raise ValueError("`gated` is only for an agent that speaks ACP. Remove it")
     if name not in BUILT_IN and "command" not in row:

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from rx.app.config.tables import read_keys, texts
+from rx.app.config.tables import Key, read_keys, texts
 from rx.app.event_types import why_no_type
 from rx.app.options import text, time_limit
 
@@ -23,9 +23,7 @@ def read_hooks(value: Any) -> tuple[Hook, ...]:
     hooks = []
     for number, table in enumerate(tables, 1):
         try:
-            keys = read_keys(
-                table, {"run": text, "on": _types, "before": texts, "timeout": time_limit}
-            )
+            keys = read_keys(table, KEYS)
         except ValueError as error:
             raise ValueError(f"number {number}: {error}") from error
         if "run" not in keys or bool(keys.get("on")) == bool(keys.get("before")):
@@ -40,3 +38,11 @@ def _types(value: Any) -> tuple[str, ...]:
     for fault in filter(None, map(why_no_type, texts(value))):
         raise ValueError(fault)
     return texts(value)
+
+
+KEYS = {
+    "run": Key(text, "text", "A shell command."),
+    "on": Key(_types, "list", "Run it after each event whose type matches one of these globs."),
+    "before": Key(texts, "list", "Or run it as a gate, before each call to a matching tool."),
+    "timeout": Key(time_limit, "duration", "How long it may take."),
+}

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from rx.app.config.tables import read_keys
-from rx.app.options import Reader, dollars, text, time_limit, whole_number
+from rx.app.config.tables import Key, read_keys
+from rx.app.options import dollars, text, time_limit, whole_number
 
 
 def read_rewards(table: Any) -> dict[str, float]:
@@ -14,17 +14,9 @@ def read_rewards(table: Any) -> dict[str, float]:
 
 
 def read_learning(table: Any) -> dict[str, Any]:
-    readers: dict[str, Reader] = {
-        "explore": _share,
-        "half_life": whole_number,
-        "usual_time": time_limit,
-        "usual_cost": dollars,
-        "usual_joules": whole_number,
-        "judge": text,
-    }
     if not isinstance(table, dict):
-        raise ValueError(f"is a table, with any of {', '.join(readers)}")
-    return read_keys(table, readers)
+        raise ValueError(f"is a table, with any of {', '.join(KEYS)}")
+    return read_keys(table, KEYS)
 
 
 def _weight(value: Any) -> float:
@@ -37,3 +29,15 @@ def _share(value: Any) -> float:
     if type(value) not in (int, float) or not (value == 0 or 0.001 <= value <= 1):
         raise ValueError("must be a share from 0 to 1, such as 0.1 for one goal in ten")
     return float(value)
+
+
+KEYS = {
+    "explore": Key(_share, "number", "The largest share of routed goals that try another model."),
+    "half_life": Key(
+        whole_number, "integer", "After so many goals of a kind, a reward counts half."
+    ),
+    "usual_time": Key(time_limit, "duration", "The time that earns half the reward `latency`."),
+    "usual_cost": Key(dollars, "US dollars", "The cost that earns half the reward `cost`."),
+    "usual_joules": Key(whole_number, "integer", "The energy that earns half the reward `energy`."),
+    "judge": Key(text, "text", "The model for `rx feedback --judge`."),
+}

@@ -2,13 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from rx.app.config.tables import read_keys
-from rx.app.options import OPTIONS, Reader, one_of, switch, text, whole_number
+from rx.app.config.tables import Key, read_keys
+from rx.app.options import OPTIONS, one_of, switch, text, whole_number
 
 KINDS = ("question", "plan", "code", "debug", "write", "shell")
 _FORM = 'takes a list, the preferred model first: ["ollama:qwen3", { model = "openai" }]'
 
-read_route = one_of("goal", "step")
+ROUTES = ("goal", "step")
+read_route = one_of(*ROUTES)
 
 
 class Listed(NamedTuple):
@@ -49,7 +50,7 @@ def _listed(table: Any) -> Listed:
     if "model" not in table:
         raise ValueError('has a table with no `model`. Add model = "[PROVIDER:]NAME" to it')
     try:
-        return Listed(**read_keys(table, _READERS))
+        return Listed(**read_keys(table, KEYS))
     except ValueError as error:
         raise ValueError(f"of {table['model']!s:.80}: {error}") from error
 
@@ -67,12 +68,12 @@ def _kinds(value: Any) -> tuple[str, ...]:
     return kinds
 
 
-_READERS: dict[str, Reader] = {
-    "model": _name,
-    "base_url": text,
-    "good_for": _kinds,
-    "context_window": whole_number,
-    "effort": OPTIONS["effort"].read,
-    "tools": switch,
-    "vision": switch,
+KEYS = {
+    "model": Key(_name, "text", 'As for `-m`. `[models."NAME"]` also makes such a table.'),
+    "base_url": Key(text, "text", "Its server."),
+    "good_for": Key(_kinds, "list", f"Any of {', '.join(KINDS)}. Default: anything."),
+    "context_window": Key(whole_number, "integer", "Its window, in tokens."),
+    "effort": Key(OPTIONS["effort"].read, OPTIONS["effort"].metavar, "How hard it thinks."),
+    "tools": Key(switch, "boolean", "false: it has no tool calls, and works in envelope mode."),
+    "vision": Key(switch, "boolean", "Whether it can see images."),
 }

@@ -4,9 +4,9 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
-from rx.app.config.tables import read_keys, read_named, texts
+from rx.app.config.tables import Key, read_keys, read_named, texts
 from rx.app.config.tools import read_tier
-from rx.app.options import Reader, switch, text, time_limit
+from rx.app.options import switch, text, time_limit
 from rx.core.events import Json
 
 _FORM = 'takes a table a server: [mcp.NAME] with command = "PROGRAM" or url = "https://..."'
@@ -29,7 +29,7 @@ def _server(name: str, table: dict[str, Any]) -> Json:
             "a server's name starts with a letter, and has at most 32 letters, digits, `-` and "
             "single inner `_`"
         )
-    server = read_keys(table, _READERS)
+    server = read_keys(table, KEYS)
     if ("command" in server) == ("url" in server):
         raise ValueError("give either `command` (a program to start) or `url` (streamable HTTP)")
     for needed, keys in _ONLY_WITH.items():
@@ -98,20 +98,35 @@ def _patterns(value: Any) -> tuple[str, ...]:
 
 
 # The keys that name a program to start, here and in an agent's table.
-PROGRAM_READERS: dict[str, Reader] = {
-    "command": _command,
-    "args": _args,
-    "env": _env,
-    "pass_env": lambda value: [_variable(name) for name in texts(value)],
-    "start_timeout": time_limit,
+PROGRAM_KEYS = {
+    "command": Key(_command, "text", "A program to start, with no shell."),
+    "args": Key(_args, "list", "Its arguments."),
+    "env": Key(_env, "table", 'Variables to set for it: `{ NAME = "value" }`.'),
+    "pass_env": Key(
+        lambda value: [_variable(name) for name in texts(value)],
+        "list",
+        "Variables of yours that it needs. Secret-looking ones reach it only this way.",
+    ),
+    "start_timeout": Key(time_limit, "duration", "How long it may take to be ready."),
 }
-_READERS: dict[str, Reader] = PROGRAM_READERS | {
-    "cwd": text,
-    "sandbox": switch,
-    "url": _url,
-    "headers": _headers,
-    "key_env": _variable,
-    "tools": _patterns,
-    "tier": read_tier,
-    "timeout": time_limit,
+KEYS = PROGRAM_KEYS | {
+    "cwd": Key(text, "text", "Where the program starts. Default: the workspace."),
+    "sandbox": Key(switch, "boolean", "Run the program in the goal's sandbox."),
+    "url": Key(
+        _url,
+        "text",
+        "A streamable HTTP endpoint, in place of a program. Proxies and certificate authorities "
+        "are those of a model's server.",
+    ),
+    "headers": Key(_headers, "table", 'For `url`: `{ X-Team = "tools" }`.'),
+    "key_env": Key(
+        _variable, "text", "For `url`: the variable with a bearer token. Commands never see it."
+    ),
+    "tools": Key(
+        _patterns,
+        "list",
+        "Globs over the server's own names. Default: all. A goal takes at most 100 of one server.",
+    ),
+    "tier": Key(read_tier, "read|write|risky", "For all its tools. Default: by their hints."),
+    "timeout": Key(time_limit, "duration", "The time limit of a call."),
 }

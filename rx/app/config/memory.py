@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rx.app.config.files import WORKSPACE_FILE
-from rx.app.config.tables import read_keys, texts
-from rx.app.options import Reader, switch, text, whole_number
+from rx.app.config.tables import Key, read_keys, texts
+from rx.app.options import switch, text, whole_number
 from rx.core.errors import UsageError
 from rx.memory.settings import HUB_NAME, Settings
 
@@ -22,23 +22,34 @@ class Recalling(NamedTuple):
     tokens: int = 2000
 
 
-def read_memory(path: Path, table: dict[str, Any]) -> dict[str, Any]:
-    model = partial(_model, path.parent)
-    readers: dict[str, Reader] = {
-        "enabled": switch,
-        "collections": texts,
-        "tokens": lambda value: whole_number(value, 100),
-        "backend": text,
-        "chunk_size": lambda value: whole_number(value, 100),
-        "chunk_overlap": lambda value: whole_number(value, 0),
-        "embedding_model": model,
-        "colbert_model": model,
-        "rrf_k": lambda value: whole_number(value, 0),
-        "rerank": switch,
-        "rerank_model": model,
+def keys(folder: Path) -> dict[str, Key]:
+    """A model's relative path is meant from `folder`."""
+    model = partial(_model, folder)
+    count, size = partial(whole_number, least=0), partial(whole_number, least=100)
+    return {
+        "enabled": Key(switch, "boolean", "As `--memory`, for every goal."),
+        "collections": Key(texts, "list", "Those that goals and searches draw on. Default: all."),
+        "tokens": Key(size, "integer", "How much a goal is shown."),
+        "backend": Key(text, "text", "The back end of a new collection."),
+        "chunk_size": Key(
+            size, "integer", "In characters. After a change, the next `index` cuts files anew."
+        ),
+        "chunk_overlap": Key(count, "integer", "In characters. Unless set, a tenth of the size."),
+        "embedding_model": Key(
+            model,
+            "text",
+            "A hub repository or a folder, with `onnx/model.onnx` and `tokenizer.json`.",
+        ),
+        "colbert_model": Key(model, "text", "The model of the back end `colbert`."),
+        "rrf_k": Key(count, "integer", "The constant of reciprocal rank fusion, in `hybrid`."),
+        "rerank": Key(switch, "boolean", "A cross-encoder orders the best 30 of `hybrid` anew."),
+        "rerank_model": Key(model, "text", "One with no ONNX file needs the extra `colbert`."),
     }
+
+
+def read_memory(path: Path, table: dict[str, Any]) -> dict[str, Any]:
     try:
-        values = read_keys(table, readers)
+        values = read_keys(table, keys(path.parent))
     except ValueError as error:
         raise UsageError(f"{path}: {TABLE} {error}.") from error
     if path.name == WORKSPACE_FILE and (shared := values.keys() & set(Settings._fields)):

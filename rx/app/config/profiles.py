@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from rx.app.config.tables import read_keys, read_named, texts
-from rx.app.options import OPTIONS, Reader, read_value, text
+from rx.app.config.tables import Key, read_keys, read_named, texts
+from rx.app.options import OPTIONS, read_value, text
 from rx.core.errors import UsageError
 from rx.tools.registry import DEFAULT_TIERS
 
@@ -28,11 +28,9 @@ def read_profiles(value: Any) -> dict[str, Profile]:
 
 
 def _profile(name: str, table: dict[str, Any]) -> Profile:
-    readers: dict[str, Reader] = {"instructions": text, "tools": texts, "unset": _unset}
-    own = list(readers)
-    keys = read_keys(table, readers | {key: partial(read_value, key) for key in _OPTIONS})
-    options = {key: value for key, value in keys.items() if key not in own}
-    profile = Profile(name, options, **{key: keys[key] for key in own if key in keys})
+    keys = read_keys(table, {**KEYS, **{key: partial(read_value, key) for key in _OPTIONS}})
+    options = {key: value for key, value in keys.items() if key not in KEYS}
+    profile = Profile(name, options, **{key: keys[key] for key in KEYS if key in keys})
     if profile.tools is None:
         return profile
     more = tuple(tool for tool in profile.tools if tool not in DEFAULT_TIERS)
@@ -45,6 +43,18 @@ def _unset(value: Any) -> tuple[str, ...]:
         if name not in _OPTIONS:
             raise ValueError(f"takes the names of options, and `{name:.40}` is none")
     return names
+
+
+KEYS = {
+    "instructions": Key(text, "text", "Added to the system prompt."),
+    "tools": Key(
+        texts,
+        "list",
+        "Every tool to offer, in place of the default six and the files' `tool`. "
+        "`done` is always there.",
+    ),
+    "unset": Key(_unset, "list", 'Options not to take from the files, such as `["check"]`.'),
+}
 
 
 def find_profile(name: str, configured: Mapping[str, Profile]) -> Profile:

@@ -23,15 +23,27 @@ from rx.plugins.catalogue import Found, Plugins
 
 _FORM = 'takes a table a provider: [providers.NAME] with base_url = "URL"'
 _NAME = r"[A-Za-z][A-Za-z0-9_.-]{0,63}"
-_KEYS = {
-    "base_url": str,
-    "like": str,
-    "key_env": str,
-    "model": str,
-    "hosted": bool,
-    "context_window": int,
-    "max_output_tokens": int,
-    "quirks": dict,
+# Each key's type, and its meaning for the manual's reference.
+KEYS = {
+    "base_url": (str, "The address. With `like`, that provider's by default."),
+    "like": (
+        str,
+        "The built-in provider whose protocol and behaviour it has, but never its key. "
+        "Default: any Chat Completions server. `openai` means Responses.",
+    ),
+    "key_env": (
+        str,
+        "The variable that holds its key, which rx masks and withholds from commands. "
+        "Default: no key.",
+    ),
+    "model": (str, "The default model. Without one, `like`'s, else the first that it lists."),
+    "hosted": (
+        bool,
+        "true for a cloud: silence times out, and envelope mode leaves sampling to the server.",
+    ),
+    "context_window": (int, "The window, in tokens."),
+    "max_output_tokens": (int, "The limit on a reply."),
+    "quirks": (dict, "How it differs from others of its protocol."),
 }
 _QUIRKS = {
     name: int if usual is None else type(usual) for name, usual in Quirks()._asdict().items()
@@ -79,7 +91,7 @@ def _provider(name: str, row: dict[str, Any]) -> Provider:
         raise ValueError(
             f'Model provider already registered: {name}. Use another name, with like = "{name}"'
         )
-    _check_types(row, _KEYS)
+    _check_types(row, {key: kind for key, (kind, _) in KEYS.items()})
     _check_types(row.get("quirks", {}), _QUIRKS)
     pattern = _pattern(row.get("like", COMPATIBLE))
     if "base_url" not in row and pattern.name == COMPATIBLE:

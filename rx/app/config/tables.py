@@ -8,6 +8,16 @@ from rx.app.options import Reader, text
 T = TypeVar("T")
 
 
+class Key:
+    """A reader, with its row of the manual's reference."""
+
+    def __init__(self, read: Reader, form: str, meaning: str) -> None:
+        self.read, self.form, self.meaning = read, form, meaning
+
+    def __call__(self, value: Any) -> Any:
+        return self.read(value)
+
+
 def read_keys(table: Mapping[str, Any], readers: Mapping[str, Reader]) -> dict[str, Any]:
     values = {}
     for key, value in table.items():

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from rx.app.config.tables import read_keys, read_named
+from rx.app.config.tables import Key, read_keys, read_named
 from rx.app.options import one_of, time_limit
 from rx.core.events import Json
 from rx.tools.optional import OPTIONAL
@@ -13,6 +13,14 @@ _UNTIMED = {"llm": "waits as long as any request to a model", "ask_user": "waits
 
 
 read_tier = one_of("read", "write", "risky")
+KEYS = {
+    "tier": Key(
+        read_tier,
+        "read|write|risky",
+        "What the policy acts on. For `git` and `python`, only `risky` changes anything.",
+    ),
+    "timeout": Key(time_limit, "duration", "Of a call. `llm` and `ask_user` take none."),
+}
 
 
 def read_tools(value: Any) -> dict[str, Json]:
@@ -24,10 +32,9 @@ def _settings(name: str, table: dict[str, Any]) -> Json:
         raise ValueError("a default tool has no settings. Remove the table")
     if "timeout" in table and name in _UNTIMED:
         raise ValueError(f"`timeout` has no effect, as this tool {_UNTIMED[name]}. Remove it")
-    readers = {"tier": read_tier, "timeout": time_limit}
-    own = {key: value for key, value in table.items() if key not in readers}
+    own = {key: value for key, value in table.items() if key not in KEYS}
     optional = next((tool for tool in OPTIONAL if tool.name == name), None)
     if not (own and optional and hasattr(optional.module, "read_settings")):
-        return read_keys(table, readers)
-    shared = read_keys({key: table[key] for key in table.keys() - own}, readers)
+        return read_keys(table, KEYS)
+    shared = read_keys({key: table[key] for key in table.keys() - own}, KEYS)
     return {**optional.module.read_settings(own), **shared}

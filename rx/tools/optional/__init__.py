@@ -3,7 +3,8 @@
 Each that the worker runs is a module here, of the tool's name, with `run(context, args)`. Any
 tool's module may also have:
 
-- `read_settings(table)`, which checks its own keys of `[tools.NAME]`, and raises `ValueError`;
+- `SETTINGS`, the form and the meaning of each of its own keys in `[tools.NAME]`;
+- `read_settings(table)`, which checks those, and raises `ValueError`;
 - `needs(settings)`, which lists what is still missing before it can be offered;
 - `fit(spec, settings)`, which adapts its contract to those settings.
 """

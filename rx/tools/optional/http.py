@@ -11,12 +11,15 @@ if TYPE_CHECKING:
 
 _ERROR_CHARACTERS = 1500
 _FORM = '`allow` lists hosts and ranges, like ["localhost:3000", "*.corp.example", "10.0.0.0/8"]'
+SETTINGS = {
+    "allow": ("list", "Private addresses to fetch too: a name, `*.NAME`, an address or a range.")
+}
 
 
 def read_settings(table: dict[str, Any]) -> Json:
     from rx.tools.web.addresses import read_allowance
 
-    if unknown := table.keys() - {"allow"}:
+    if unknown := table.keys() - SETTINGS.keys():
         raise ValueError(f"`{min(unknown):.40}` is no key here. It takes allow, tier and timeout")
     entries = table["allow"] if isinstance(table["allow"], list) else [table["allow"]]
     for entry in entries:

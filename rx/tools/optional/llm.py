@@ -4,9 +4,11 @@ from typing import Any
 
 from rx.core.events import Json, ToolSpec
 
+SETTINGS = {"models": ("list", "The models that may be asked. Default: the goal's own.")}
+
 
 def read_settings(table: dict[str, Any]) -> Json:
-    if unknown := table.keys() - {"models"}:
+    if unknown := table.keys() - SETTINGS.keys():
         raise ValueError(f"`{min(unknown):.40}` is no key here. It takes models and tier")
     models = table["models"] if isinstance(table["models"], list) else [table["models"]]
     if not all(isinstance(name, str) and name.strip() and name != "auto" for name in models):
