@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 OLDEST_PYTHON = (3, 11)
+WITHOUT_WHEELS = (3, 15)
 ROOT = Path(__file__).resolve().parents[2]
 VENV = ROOT / ".venv"
 PYTHON = VENV / "bin" / "python"
@@ -83,6 +84,12 @@ def install(pins: str, lock: int) -> None:
         check_python()
     print(f"Setting up {VENV} from requirements/{pins}.txt, once.", flush=True)
     if not usable:
+        if sys.version_info >= WITHOUT_WHEELS:
+            print(
+                "orjson has no wheel for this Python, so pip compiles it, with Rust and a C "
+                "compiler. To avoid that, put Python 3.11 to 3.14 first on PATH as python3.",
+                flush=True,
+            )
         create_venv(lock)
     stamps = {name: stamp(name) for name in SATISFIES[pins]}
     pip = [PYTHON, "-I", "-m", "pip", "install", "-qq", "--disable-pip-version-check"]

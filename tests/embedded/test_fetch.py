@@ -226,7 +226,7 @@ def test_a_wrong_name_is_a_usage_error(hub, name):
 def test_a_missing_extra_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "xllamacpp", None)
     assert not fetch.engine_installed()
-    with pytest.raises(ModelUnavailable, match=r"pip install '\.\[local\]'"):
+    with pytest.raises(ModelUnavailable, match=r"pip install .*\[local\]'"):
         obtain(None)
 
 

@@ -9,6 +9,7 @@ import pytest
 
 import rx as api
 from tests.extending.conftest import host
+from tests.memory.making import HAS_ONNX
 from tests.support.server import call, done, reply
 from tests.support.serving import Served
 
@@ -95,8 +96,10 @@ def test_memory_is_still_searched_and_added_to(rx, host, monkeypatch, caplog, ve
                 "space.pdf:page 2",
                 "zh.txt:1",
             )
-        assert (best("spacecraft", "dense"), best("zebra")) == ("space.pdf:page 2", "zoo.md:3")
         assert (best("bastion", "fts"), best("counted", "fts")) == ("note:1", "goal:recalled")
+        if not HAS_ONNX:
+            pytest.skip("the rest needs onnxruntime, which has no build for this Python")
+        assert (best("spacecraft", "dense"), best("zebra")) == ("space.pdf:page 2", "zoo.md:3")
         assert not caplog.records  # no index was stood in for
 
         (rx.workspace / "new.txt").write_text("Bread needs flour.")

@@ -45,7 +45,7 @@ def test_the_list_starts_nothing_and_says_what_is_missing(rx, configure, tmp_pat
 
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['mcp'] = None")
     bare = rx("tools", "fine", env={"PYTHONPATH": tmp_path}, expect=2)
-    assert "pip install '.[mcp]'" in bare.stderr
+    assert re.search(r"pip install .*'/.*\[mcp\]'", bare.stderr)
     assert not (rx.workspace / "started").exists()
     assert rx.json("ls") == []
 

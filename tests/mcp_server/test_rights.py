@@ -63,5 +63,5 @@ def test_it_does_not_serve_a_home_folder_by_accident(rx, workspace):
 def test_without_the_package_it_names_what_to_install(rx, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['mcp'] = None\n")
     result = rx("mcp", env={"PYTHONPATH": tmp_path}, expect=2)
-    assert "pip install '.[mcp]'" in result.stderr
+    assert ("pip install" in result.stderr, "[mcp]'" in result.stderr) == (True, True)
     assert not result.stdout

@@ -1,7 +1,9 @@
 """Files for the tests: PDFs written by hand, and ONNX models small enough to need no hub."""
 
 import json
+import sys
 
+HAS_ONNX = sys.version_info < (3, 15)  # as the marker in pyproject.toml
 WORDS = "zebra stripes savanna rocket orbit fuel bread flour oven violin bow tune cafe"
 SYNONYMS = {"loaf": "bread", "spacecraft": "rocket"}
 

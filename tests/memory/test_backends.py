@@ -11,7 +11,7 @@ import pytest
 
 import rx as api
 from rx.app.memory.recalling import may_show
-from tests.memory.making import onnx_model, put
+from tests.memory.making import HAS_ONNX, onnx_model, put
 
 PACK = Path(__file__).parents[2] / "tools/example-pack/rx_example_pack.py"
 FILES = {
@@ -20,12 +20,14 @@ FILES = {
     "kitchen/baking.md": "# Tools\nA wooden spoon.\n\n# Bread\nBread needs flour and an oven.\n",
 }
 real = pytest.mark.real
+onnx = pytest.mark.skipif(not HAS_ONNX, reason="onnxruntime has no build for this Python")
 
 
 @pytest.fixture(
     params=[
-        *("fts", "bm25", "dense", "hybrid", "trigrams"),
-        *(pytest.param(f"{name} from the hub", marks=real) for name in ("dense", "hybrid")),
+        *("fts", "bm25", "trigrams"),
+        *(pytest.param(name, marks=onnx) for name in ("dense", "hybrid")),
+        *(pytest.param(f"{name} from the hub", marks=[real, onnx]) for name in ("dense", "hybrid")),
         pytest.param("colbert from the hub", marks=[real, pytest.mark.torch]),
     ]
 )
@@ -104,6 +106,7 @@ def test_a_search_works_while_it_indexes(backend, memory, workspace):
     assert sum("violin" in hit.text for hit in opened.search("violin", 20)) == 4
 
 
+@onnx
 @pytest.mark.parametrize("name", ["dense", "hybrid"])
 def test_vectors_find_other_words_and_are_never_mixed(name, memory, configure, workspace, rx):
     put(workspace, FILES)
@@ -125,6 +128,7 @@ def test_vectors_find_other_words_and_are_never_mixed(name, memory, configure, w
         memory().search("loaf")
 
 
+@onnx
 def test_hybrid_fuses_ranks_and_may_rerank(memory, configure, workspace, rx):
     put(workspace, FILES)
     onnx_model(rx.home / "model"), onnx_model(rx.home / "judge", favourite="flour")
@@ -138,6 +142,7 @@ def test_hybrid_fuses_ranks_and_may_rerank(memory, configure, workspace, rx):
     assert best(memory(), "zebra") == ("baking.md", 4)
 
 
+@onnx
 def test_a_rerank_reads_thirty_passages_however_many_are_denied(
     memory, configure, workspace, rx, monkeypatch
 ):
@@ -198,7 +203,7 @@ def test_what_is_missing_damaged_or_newer_is_named(rx, memory, workspace, monkey
     memory().index(workspace, backend="bm25")
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "bm25s", None)
-        with pytest.raises(api.UsageError, match=r"needs the extra `memory`.*'\.\[memory\]'"):
+        with pytest.raises(api.UsageError, match=r"needs the extra `memory`.*'/.*\[memory\]'"):
             memory().index(workspace)
         assert best(memory(), "zebra") == ("animals.md", 1)
 
@@ -213,6 +218,15 @@ def test_what_is_missing_damaged_or_newer_is_named(rx, memory, workspace, monkey
             memory().search("zebra")
 
 
+def test_a_python_without_onnxruntime_is_told_what_works(memory, workspace, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    if HAS_ONNX:
+        monkeypatch.setattr("rx.memory.backends._WITHOUT_ONNX", sys.version_info[:2])
+    with pytest.raises(api.UsageError, match="Use bm25, the full executable, or rx on Python"):
+        memory().index(workspace, backend="hybrid")
+
+
+@onnx
 def test_a_model_that_is_none_is_named(memory, configure, workspace, rx):
     put(workspace, FILES)
     configure('[memory]\nembedding_model = "./model"')
@@ -244,6 +258,7 @@ def test_among_many_passages_fts_still_finds_the_best(memory, workspace, monkeyp
 
 @real
 @pytest.mark.parametrize("name", ["dense", pytest.param("colbert", marks=pytest.mark.torch)])
+@onnx
 def test_real_models_know_meanings_and_then_need_no_network(name, with_hub, rx, workspace):
     put(workspace, FILES)
     rx("memory", "index", ".", "--backend", name, expect=0)

@@ -52,4 +52,4 @@ def test_rx_worker_says_what_is_wrong(rx, args, advice):
 def test_without_nats_py_rx_says_what_to_install(rx, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['nats'] = None")
     for args in (["worker", NOWHERE], ["Do it.", "--worker", NOWHERE]):
-        assert ".[nats]" in rx(*args, env={"PYTHONPATH": tmp_path}, expect=2).stderr
+        assert "[nats]'" in rx(*args, env={"PYTHONPATH": tmp_path}, expect=2).stderr

@@ -13,6 +13,7 @@ import orjson
 from rx import __version__
 from rx.core.errors import UsageError
 from rx.core.events import Json
+from rx.host.extras import how_to_add
 from rx.insight.exports.text import Mask, masked
 from rx.insight.facts import Cost
 from rx.insight.spans import UNFINISHED, Span, Trace
@@ -196,8 +197,8 @@ def as_protobuf(request: Json) -> bytes:
         from opentelemetry.proto.collector.trace.v1 import trace_service_pb2
     except ImportError as error:
         raise UsageError(
-            "--protobuf needs the package opentelemetry-proto, which the extra `otlp` brings. "
-            "Install that, or leave --protobuf out for JSON."
+            f"--protobuf needs the extra `otlp`. {how_to_add('otlp')}, "
+            "or leave --protobuf out for JSON."
         ) from error
     request = orjson.loads(orjson.dumps(request))
     for span in request["resourceSpans"][0]["scopeSpans"][0]["spans"]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rx.core.errors import UsageError
+from rx.host.extras import how_to_add
 from rx.host.registry import Registry
 from rx.memory.passages import Ranking, Say
 from rx.memory.settings import Settings
@@ -19,6 +20,7 @@ from rx.plugins.memory import MemoryIndex
 
 FTS, HYBRID = "fts", "hybrid"
 _ONNX = ("numpy", "onnxruntime", "tokenizers", "huggingface_hub")
+_WITHOUT_ONNX = (3, 15)  # as the marker in pyproject.toml
 
 
 class Place(NamedTuple):
@@ -45,11 +47,15 @@ def find_backend(backends: Registry[Backend], name: str) -> Backend:
         known = ", ".join(entry.name for entry in backends.entries())
         raise UsageError(f"There is no memory back end {name!r:.60}. There are {known}.")
     backend = backends.get(name)
-    if not all(map(find_spec, backend.modules)):
-        how = f"In rx's source folder, run: pip install '.[{backend.extra}]'"
-        if getattr(sys, "frozen", False):
-            how = "The executable has only fts, so install rx with pip."
-        raise UsageError(f"The back end {name} needs the extra `{backend.extra}`. {how}")
+    missing = [module for module in backend.modules if not find_spec(module)]
+    if "onnxruntime" in missing and sys.version_info >= _WITHOUT_ONNX:
+        raise UsageError(
+            f"The back end {name} needs onnxruntime, which the extra `memory` brings only up to "
+            "Python 3.14. Use bm25, the full executable, or rx on Python 3.14."
+        )
+    if missing:
+        extra = backend.extra
+        raise UsageError(f"The back end {name} needs the extra `{extra}`. {how_to_add(extra)}.")
     return backend
 
 
@@ -62,7 +68,7 @@ def _built_in(name: str, extra: str, *modules: str) -> Backend:
 
 
 def built_in_backends() -> Registry[Backend]:
-    bm25 = _built_in("bm25", "memory", "numpy", "bm25s", "Stemmer")
+    bm25 = _built_in("bm25", "memory", "numpy", "bm25s", "snowballstemmer")
     dense = _built_in("dense", "memory", "faiss", *_ONNX)
     hybrid = Backend(HYBRID, ("bm25", "dense"), None, "memory", bm25.modules + dense.modules)
     colbert = _built_in("colbert", "colbert", "sentence_transformers", "torch")

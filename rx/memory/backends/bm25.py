@@ -22,9 +22,9 @@ class Index:
 
     @cached_property
     def _stemmer(self) -> Any:
-        import Stemmer
+        import snowballstemmer
 
-        return Stemmer.Stemmer("english")
+        return snowballstemmer.stemmer("english")  # PyStemmer's, in C, where that is installed
 
     def ids(self) -> Iterable[int]:
         return self._shelf.ids()

@@ -2,12 +2,12 @@
 
 import os
 import re
-import sys
 from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
 from rx.core.errors import ModelUnavailable, UsageError
+from rx.host.extras import how_to_add
 from rx.models.embedded.machine import usable_memory
 from rx.models.embedded.shelf import LocalModel, Shelf
 from rx.models.progress import human_size
@@ -68,9 +68,7 @@ def split_hub_name(name: str) -> tuple[str, str | None]:
 
 def how_to_install() -> tuple[str, str]:
     """Why there is no engine, and the way to get one."""
-    if getattr(sys, "frozen", False):
-        return "This is the slim rx, which has no embedded engine", "Install the full executable"
-    return "The embedded engine is not installed", "Run `pip install '.[local]'` in rx's source"
+    return "The embedded engine, the extra `local`, is not installed", how_to_add("local")
 
 
 def require_engine() -> None:

@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import sys
 from glob import escape, glob
 from importlib.util import find_spec
 
 from rx.core.events import Json
 from rx.host.environment import user_environment
+from rx.host.extras import wanted
 
 ACP = "acp"
 # `gated`: it asks before it acts. `remembers`: its next turn knows of the last.
@@ -61,9 +61,5 @@ def needs_of(row: Json) -> list[str]:
         named = row.get("command")
         needs.append(f"the program {named}" if named else _INSTALL[row["dialect"]])
     if row["dialect"] == ACP and not find_spec("acp"):
-        needs.append(
-            "the package `acp`, which this build of rx leaves out. Use the full build"
-            if getattr(sys, "frozen", False)
-            else "the extra `acp` (in rx's source folder: pip install '.[acp]')"
-        )
+        needs.append(wanted("acp"))
     return needs

@@ -4,13 +4,13 @@ import json
 import os
 import re
 import shutil
-import sys
 from importlib.util import find_spec
 from itertools import pairwise
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from rx.core.events import Json
 from rx.host.environment import user_environment
+from rx.host.extras import wanted
 from rx.host.masking import Masker
 from rx.host.secrets import secret_values
 
@@ -28,7 +28,7 @@ def variables_of(reach: Json) -> list[str]:
 
 def needs_of(reach: Json) -> list[str]:
     """What this machine lacks."""
-    needs = [] if find_spec("mcp") else [_missing_package()]
+    needs = [] if find_spec("mcp") else [wanted("mcp")]
     needs += [f"the variable {name}" for name in variables_of(reach) if not os.environ.get(name)]
     command = os.path.expanduser(reach.get("command", ""))
     path = (user_environment() | reach.get("env", {})).get("PATH")
@@ -38,12 +38,6 @@ def needs_of(reach: Json) -> list[str]:
         hint = " (`command` is one program; its arguments go in `args`)" if rest else ""
         needs.append(f"the program {program}{hint}")
     return needs
-
-
-def _missing_package() -> str:
-    if getattr(sys, "frozen", False):
-        return "the full executable, as the slim one leaves out the package `mcp`"
-    return "the extra `mcp` (in rx's source folder: pip install '.[mcp]')"
 
 
 def masker_of(reach: Json, variables: dict[str, str]) -> Masker:

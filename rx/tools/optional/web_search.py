@@ -1,12 +1,12 @@
 """The `web_search` tool."""
 
-import sys
 from contextlib import suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from rx.core.events import Json
+from rx.host.extras import wanted
 from rx.host.phrases import shortened
 from rx.tools.result import Result, ToolError
 
@@ -15,10 +15,11 @@ if TYPE_CHECKING:
 
 USUAL_RESULTS, MOST_RESULTS = 5, 20
 _TITLE, _EXCERPT, _ADDRESS, _NOTE_ROOM = 150, 400, 2000, 50
+SETTINGS = {"searxng": ("text", "The address of a SearXNG server, in place of the library `ddgs`.")}
 
 
 def read_settings(table: dict[str, Any]) -> Json:
-    if unknown := table.keys() - {"searxng"}:
+    if unknown := table.keys() - SETTINGS.keys():
         raise ValueError(f"`{min(unknown):.40}` is no key here. It takes searxng, tier and timeout")
     with suppress(ValueError):
         parts = urlsplit(url := str(table["searxng"]).strip())
@@ -31,9 +32,7 @@ def needs(settings: Json) -> list[str]:
     if "searxng" in settings or find_spec("ddgs"):
         return []
     setting = 'a SearXNG server in the config ([tools.web_search] searxng = "URL")'
-    if getattr(sys, "frozen", False):
-        return [f"the full executable, as the slim one leaves out `ddgs`, or {setting}"]
-    return [f"the extra `web` (pip install '.[web]'), or {setting}"]
+    return [f"{wanted('web')}, or {setting}"]
 
 
 def run(context: "Context", args: Json) -> Result:

@@ -5,6 +5,7 @@ import os
 from typing import Any
 
 from rx.core.events import Json
+from rx.host.extras import wanted
 from rx.host.network import BUNDLE_VARIABLES
 from rx.host.proxies import proxy_for
 from rx.tools.result import Result, ToolError
@@ -70,8 +71,8 @@ def ask_ddgs(payload: Json) -> Result:
         from ddgs.exceptions import DDGSException, TimeoutException
     except ImportError as error:
         raise ToolError(
-            "ddgs is not installed where the tools run. The user can run pip install '.[web]' "
-            f"there, or set {_SETTING}."
+            f"Where the tools run, rx lacks {wanted('web')}. The user can add it there, "
+            f"or set {_SETTING}."
         ) from error
     # It takes one proxy for all of its engines, and one file of authorities.
     proxy = os.environ.get("DDGS_PROXY") or proxy_for("https://duckduckgo.com")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rx.core.errors import UsageError
+from rx.host.extras import how_to_add
 from rx.workers.nats.address import PoolAddress
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ class Access:
 
     def __init__(self, address: PoolAddress) -> None:
         if not find_spec("nats"):
-            raise UsageError("Pools need the extra `nats`. In rx's clone: pip install '.[nats]'")
+            raise UsageError(f"Pools need the extra `nats`. {how_to_add('nats')}.")
         self.address = address
         self._set = {name: value for name in _IDENTITY + _TLS if (value := os.environ.get(name))}
         self._user, self._password = _in_address(address)
@@ -72,7 +73,7 @@ class Access:
 
     def _read_key(self, name: str) -> bytes:
         if not find_spec("nkeys"):
-            raise UsageError(f"{name} needs nkeys. Install it with: pip install 'nats-py[nkeys]'")
+            raise UsageError(f"{name} needs nkeys, of the extra `nats`. {how_to_add('nats')}.")
         try:
             with Path(self._path(name)).open("rb") as file:
                 return file.read(2**20)
@@ -86,11 +87,15 @@ class Access:
     def _tls(self) -> "ssl.SSLContext":
         import ssl
 
+        from rx.host.network import trusting_context
+
         authority, certificate, key = (self._path(n) if n in self._set else None for n in _TLS)
         if key and not certificate:
             raise UsageError("NATS_KEY is set without its certificate. Set NATS_CERT too.")
         try:
-            context = ssl.create_default_context(cafile=authority)
+            context = (
+                ssl.create_default_context(cafile=authority) if authority else trusting_context()
+            )
         except OSError as error:
             raise UsageError(f"NATS_CA must name a PEM file ({error.strerror}).") from None
         try:
