@@ -3,6 +3,8 @@
 import os
 import socket
 import ssl
+import sys
+from contextlib import suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -15,6 +17,12 @@ if TYPE_CHECKING:
     import httpx
 
 BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_SYSTEM_BUNDLES = (
+    "/etc/ssl/certs/ca-certificates.crt",
+    "/etc/pki/tls/certs/ca-bundle.crt",
+    "/etc/ssl/ca-bundle.pem",
+    "/etc/ssl/cert.pem",
+)
 _IDLE_S = 60
 # A local model may be silent for any length of time, so only TCP can tell that its host has gone.
 _KEEPALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPALIVE": 60, "TCP_KEEPINTVL": 15, "TCP_KEEPCNT": 4}
@@ -72,11 +80,19 @@ def _proxy(origin: str) -> "httpx.Proxy | None":
     return proxy
 
 
+def _load_the_systems(context: ssl.SSLContext) -> None:
+    context.load_default_certs()
+    # The executable's OpenSSL looks where the machine that built it kept them.
+    if getattr(sys, "frozen", False):
+        with suppress(OSError, StopIteration):
+            context.load_verify_locations(next(filter(os.path.isfile, _SYSTEM_BUNDLES)))
+
+
 def trusting_context() -> ssl.SSLContext:
     """The system's authorities, and those of every bundle that the environment names."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     if not os.environ.get("SSL_CERT_FILE"):  # else that bundle would be parsed twice
-        context.load_default_certs()
+        _load_the_systems(context)
     elif folder := os.environ.get("SSL_CERT_DIR"):
         context.load_verify_locations(capath=folder)
     bundles = {os.environ[name]: name for name in BUNDLE_VARIABLES if os.environ.get(name)}

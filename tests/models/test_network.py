@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 from rx.core.errors import UsageError
-from rx.host.network import open_pool, open_transport
+from rx.host.network import open_pool, open_transport, trusting_context
 from rx.host.proxies import proxy_for
 from rx.models.choice import ModelChoice
 from rx.models.http import target_of
@@ -113,6 +113,15 @@ def certificate(tmp_path_factory: pytest.TempPathFactory) -> Path:
     )
     subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
     return folder / "cert.pem"
+
+
+def test_the_executable_finds_the_systems_authorities(monkeypatch, certificate):
+    for name in BUNDLES:
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("sys.frozen", True, raising=False)
+    monkeypatch.setattr("rx.host.network._SYSTEM_BUNDLES", ("/absent", str(certificate)))
+    subjects = [each["subject"] for each in trusting_context().get_ca_certs()]
+    assert ((("commonName", "test"),),) in subjects
 
 
 @pytest.mark.parametrize("variable", [*BUNDLES, None])
