@@ -4,7 +4,6 @@ import fcntl
 import os
 import sys
 import time
-from contextlib import suppress
 
 UNUSED_SECONDS = 24 * 60 * 60
 
@@ -44,16 +43,23 @@ def remove_if_unused(bundle: str) -> None:
         os.close(lock)
 
 
+def attempt(step, path: str):
+    """Tidying must never stop a start: the cache may be read-only, or its other bundles in use."""
+    # Not contextlib's `suppress`, whose import would be most of this file's time.
+    try:
+        return step(path)
+    except OSError:
+        return None
+
+
 def tend_cache(bundle: str) -> None:
-    cache = os.path.dirname(bundle)
+    cache, own = os.path.split(bundle)
     # A bundle that someone has copied elsewhere has neighbours that are not rx's.
     in_cache = cache.endswith(("/rx/bundles", f"/rx-bundles-{os.geteuid()}"))
-    # Tidying must never stop a start: the cache may be read-only, or its other bundles in use.
-    with suppress(OSError):
-        hold(bundle)
-        for name in os.listdir(cache) if in_cache else []:
-            with suppress(OSError):
-                remove_if_unused(os.path.join(cache, name))
+    attempt(hold, bundle)
+    for name in (attempt(os.listdir, cache) if in_cache else None) or []:
+        if name != own:
+            attempt(remove_if_unused, os.path.join(cache, name))
 
 
 if getattr(sys, "frozen", False):

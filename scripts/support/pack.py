@@ -26,6 +26,10 @@ def freeze(work: Path, slim: bool) -> Path:
     environment = os.environ | {
         "PYINSTALLER_CONFIG_DIR": str(work / "cache"),
         "PYI_LOG_LEVEL": "ERROR",
+        # Modules are stored as they are: no start inflates them, and gzip packs them better as one.
+        "PYINSTALLER_ZLIB_COMPRESSION_LEVEL": "0",
+        # Columns in tracebacks are a tenth of the bytecode, and the bundle has no source to mark.
+        "PYTHONNODEBUGRANGES": "1",
     }
     if subprocess.call(command, cwd=ROOT, env=environment) != 0:
         sys.exit("PyInstaller failed. Mend the cause above, then build again.")
@@ -47,7 +51,7 @@ def wrap(folder: Path, target: Path) -> None:
     names = [str(file.relative_to(folder)) for file in files_in(folder)]
     with tempfile.TemporaryFile() as archive:
         with (
-            gzip.GzipFile("", "wb", compresslevel=9, fileobj=archive, mtime=0) as compressed,
+            gzip.GzipFile("", "wb", compresslevel=6, fileobj=archive, mtime=0) as compressed,
             tarfile.open(fileobj=compressed, mode="w") as tar,
         ):
             for name in names:
@@ -76,10 +80,15 @@ def oldest_glibc(folder: Path) -> str | None:
     return newest and f"{newest[0]}.{newest[1]}"
 
 
+def version_of(text: str) -> tuple[int, ...]:
+    return tuple(map(int, text.split(".")))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/build", description=__doc__)
     parser.add_argument("--slim", action="store_true", help="leave out every extra")
     parser.add_argument("--output", type=Path, default=ROOT / "dist/rx", help="default: dist/rx")
+    parser.add_argument("--glibc", type=version_of, help="fail if the result needs a newer one")
     options = parser.parse_args()
     output = options.output.absolute()
     if output.is_dir():
@@ -101,6 +110,8 @@ def main() -> None:
                 f"{SLIM_LIMIT / 1e6:.0f} MB. Exclude what it does not need in build.spec."
             )
         glibc = oldest_glibc(folder)
+        if glibc and options.glibc and version_of(glibc) > options.glibc:
+            sys.exit(f"The build needs glibc {glibc}. Build with an older Python or older wheels.")
         built.replace(output)
     print(f"{output}: {size / 1e6:.1f} MB" + (f", needs glibc {glibc} or newer" if glibc else ""))
 

@@ -1,6 +1,11 @@
-"""Both builds run a goal with an empty PATH and a HOME in which nothing can be written."""
+"""Both builds run a goal with an empty PATH and a HOME in which nothing can be written.
+
+BUILT_SLIM and BUILT_FULL name files to test, in place of new builds. A release runs `-k smoke`.
+"""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -9,17 +14,23 @@ import anyio
 import psutil
 import pytest
 from mcp import Client, StdioServerParameters
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from websockets.sync.client import connect
 
 from tests.chat.support import Chat, route
 from tests.embedded.real_goal import run_and_check_log
+from tests.insight.test_energy import NVML
+from tests.memory.making import onnx_model, pdf, put
+from tests.packaging import support
+from tests.support.broker import Broker, PoolWorker
+from tests.support.command import Rx
 from tests.support.server import MODEL, ScriptedServer, call, calls, done, reply
 from tests.support.serving import Served
 from tests.web.support import Site, page
 
 pytestmark = [pytest.mark.real, pytest.mark.timeout(400)]
 
-BUILD = Path(__file__).resolve().parents[2] / "scripts/build"
+BUILD = support.ROOT / "scripts/build"
 PLUGIN = """
 import csv, httpx, pydantic, rx, sqlite3
 
@@ -27,6 +38,7 @@ import csv, httpx, pydantic, rx, sqlite3
 def total(table: str) -> float:
     "Add up a table's second column."
     import jsonschema, statistics, tomllib, wave, xml.dom.minidom, zoneinfo
+    zoneinfo.ZoneInfo("Europe/Paris")
     jsonschema.validate(table, {"type": "string"})
     store = sqlite3.connect(":memory:")
     store.execute("create table t (name, n real)")
@@ -61,8 +73,48 @@ def environment(tmp_path):
     return {"PATH": "", "HOME": str(tmp_path / "home"), "TMPDIR": str(tmp_path / "tmp")}
 
 
-def test_slim(tmp_path, environment):
-    rx = build(tmp_path, "--slim")
+@pytest.fixture(scope="module")
+def slim(tmp_path_factory):
+    return Path(os.getenv("BUILT_SLIM") or build(tmp_path_factory.mktemp("slim"), "--slim"))
+
+
+@pytest.fixture(scope="module")
+def full(tmp_path_factory):
+    return Path(os.getenv("BUILT_FULL") or build(tmp_path_factory.mktemp("full")))
+
+
+@pytest.fixture(scope="module")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def full_rx(full, rx, cache, monkeypatch):
+    """The `rx` fixture, with the full executable as its command."""
+    monkeypatch.setattr("tests.support.command.RX", str(full))
+    rx.env |= {"PATH": "", "XDG_CACHE_HOME": str(cache)}
+    return rx
+
+
+@pytest.mark.parametrize("kind", ["slim", "full"])
+def test_smoke_an_ordinary_user_runs_a_goal(kind, request):
+    """As root on Linux, in a system that has no Python. Else only PATH has none."""
+    with support.open_folder() as root:
+        shutil.copy(request.getfixturevalue(kind), root / "rx")
+        if support.IS_ROOT and sys.platform == "linux":
+            command = [*support.bare_system(root), "/rx"]
+            place = {"env": {"PATH": "/bin", "HOME": "/home", "RX_DISCOVER": "off"}}
+        else:
+            (root / "work").mkdir()
+            support.hand_over(root)
+            command, env = [root / "rx"], {"PATH": "", "HOME": str(root), "RX_DISCOVER": "off"}
+            place = {"cwd": root / "work", "env": env, **support.AS_USER}
+        pipes = {"input": "", "capture_output": True, "text": True}
+        support.run_a_goal(lambda *args: subprocess.run([*command, *args], **place, **pipes))
+
+
+def test_slim(slim, tmp_path, environment):
+    rx = slim
     assert rx.stat().st_size <= 25_000_000
     workspace = tmp_path / "workspace"
     workspace.mkdir()
@@ -70,7 +122,7 @@ def test_slim(tmp_path, environment):
     (home / "mine.py").write_text(PLUGIN)
     (home / "config.toml").write_text('plugins = ["mine.py"]\n[mcp.far]\ncommand = "/bin/true"')
     environment |= {"RX_HOME": str(home), "RX_DISCOVER": "off"}
-    environment |= {"LD_LIBRARY_PATH": "/the/users/own"}
+    environment |= {"LD_LIBRARY_PATH": "/the/users/own", "VIRTUAL_ENV": "/the/users/venv"}
 
     def run(*args):
         return subprocess.run(
@@ -91,33 +143,89 @@ def test_slim(tmp_path, environment):
     assert (added, status, "Not that one." in why) == (("ok", "3.5"), "denied", True)
     assert (workspace / "a.txt").read_text() == "hi"
     seen = (workspace / "env.txt").read_text()
-    assert "LD_LIBRARY_PATH=/the/users/own" in seen.splitlines()
+    assert {"LD_LIBRARY_PATH=/the/users/own", "VIRTUAL_ENV=/the/users/venv"} <= {*seen.splitlines()}
     for trace in ("rx-bundles", "_internal", "_PYI", "_MEI", "_ORIG", "_rx_", "PYTHONHOME"):
         assert trace not in seen
 
     assert "Write two files." in run("show", "--html").stdout
+    put(workspace, {"a.pdf": pdf(["A zebra."])})
+    assert run("memory", "index", "a.pdf").returncode == 0
+    assert "A zebra." in run("memory", "search", "zebra").stdout
 
     without_engine = run("Write two files.", "-m", "local")
     assert without_engine.returncode == 4
     assert "Install the full executable" in without_engine.stderr
+    for args, advice in [
+        (["memory", "index", ".", "--backend", "bm25"], "the full executable"),
+        (["memory", "index", ".", "--backend", "colbert"], "No executable has PyTorch"),
+        (["trace", "export", "--format", "otlp", "--protobuf"], "the full executable"),
+        (["worker", "nats://127.0.0.1:1/pool"], "the full executable"),
+    ]:
+        assert advice in run(*args).stderr
     tools = (["go on", "--tool", tool] for tool in ("far", "web_search"))
     for args in (["mcp"], ["serve"], *tools):
         lacking = run(*args, "--base-url", server.url, "-m", MODEL)
         assert (lacking.returncode, "the full executable" in lacking.stderr) == (2, True), lacking
 
 
-@pytest.fixture(scope="module")
-def full(tmp_path_factory):
-    return build(tmp_path_factory.mktemp("full"))
-
-
 def test_full(full, tmp_path, environment):
     assert "Converting" in run_and_check_log(full, tmp_path, environment)
 
 
-def test_full_serves_goals_and_the_page_and_chats(full, rx, server, monkeypatch):
-    monkeypatch.setattr("tests.support.command.RX", str(full))
-    rx.env["PATH"] = ""
+def test_smoke_full_searches_in_every_way(full_rx, workspace):
+    rx, files = full_rx, {"a.pdf": pdf(["A rocket in orbit."]), "b.txt": "Bread needs an oven."}
+    put(workspace, files | {"c.txt": "Flour, and more flour."})
+    models = onnx_model(rx.home / "model"), onnx_model(rx.home / "judge", favourite="flour")
+    config = '[memory]\nembedding_model = "{}"\nrerank_model = "{}"\n'.format(*models)
+    (rx.home / "config.toml").write_text(config)
+    rx("memory", "index", ".", "--backend", "hybrid", expect=0)
+
+    def best(query, backend):
+        return Path(rx.json("memory", "search", query, "--backend", backend)[0]["path"]).name
+
+    found = best("ovens", "bm25"), best("spacecraft", "dense"), best("bread oven", "hybrid")
+    assert found == ("b.txt", "a.pdf", "b.txt")
+    (rx.home / "config.toml").write_text(f"{config}rerank = true")
+    assert best("bread oven", "hybrid") == "c.txt"
+
+
+def test_full_meters_a_gpu_and_exports_spans(full_rx, server, tmp_path):
+    compile_it = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "libnvidia-ml.so.1"]
+    subprocess.run(compile_it, input=NVML, text=True, check=True)
+    server.script(done())
+    driver = {"LD_LIBRARY_PATH": tmp_path, "RX_POWERCAP": tmp_path}
+    full_rx("look around", "-m", "llamacpp:scripted", env=driver, expect=0)
+    assert full_rx.data("model.replied")[0]["usage"]["joules"] == 7
+    spans = full_rx("trace", "export", "--format", "otlp", "--protobuf", text=False, expect=0)
+    (resource,) = ExportTraceServiceRequest.FromString(spans.stdout).resource_spans
+    assert "chat scripted" in [span.name for span in resource.scope_spans[0].spans]
+
+
+def test_full_works_in_a_pool(full_rx, server, tmp_path):
+    (tmp_path / "far").mkdir()
+    with (
+        Broker(tmp_path / "broker") as broker,
+        Rx(tmp_path / "far-home", tmp_path / "far", "") as far,
+    ):
+        far.env["XDG_CACHE_HOME"] = full_rx.env["XDG_CACHE_HOME"]
+        PoolWorker(far, broker.address()).start()
+        server.script(call("exec", command="pwd"), done())
+        full_rx("look around", "--worker", broker.address(), expect=0)
+    assert str(tmp_path / "far") in full_rx.results()[0][2]
+
+
+def test_full_drives_an_acp_agent(full_rx, workspace):
+    agent = support.ROOT / "tests/flows/fake_acp_agent.py"
+    config = f'[agents.mine]\ncommand = "{sys.executable}"\nargs = ["{agent}"]'
+    flow = '[stages.work]\nkind = "agent"\nagent = "mine"'
+    put(full_rx.home, {"config.toml": config, "flow.toml": flow})
+    path = {"PATH": os.environ["PATH"]}
+    full_rx("do it", "--flow", full_rx.home / "flow.toml", env=path, expect=5)  # at its `git push`
+    assert (workspace / "note").read_text() == "hi"
+
+
+def test_full_serves_goals_and_the_page_and_chats(full_rx, server):
+    rx = full_rx
     server.script(call("write_file", path="a.txt", content="hi"), done())
     server.script(route("answer"), reply("Hello."))
     with Served(rx) as served:
