@@ -14,8 +14,8 @@ from rx.app.options import OPTIONS, read_value
 from rx.app.staging.reading import read_flow
 from rx.bench.suite import read_suite
 from rx.cli.main import cli, load, with_command
-from rx.cli.overview import COMMANDS
-from tests.docs.reading import PAGES, blocks, inline
+from rx.cli.overview import COMMANDS, overview
+from tests.docs.reading import PAGES, ROOT, blocks, inline
 
 
 def commands_in(script):
@@ -47,6 +47,7 @@ def parse(arguments):
 
 def test_command_lines_parse():
     lines = [(page, each) for page, script in blocks("sh") for each in commands_in(script)]
+    lines += [(ROOT / "rx --help", each) for each in commands_in(overview().split("\n\n")[1])]
     assert len(lines) > 100
     faults = []
     for page, arguments in lines:
