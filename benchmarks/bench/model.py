@@ -1,17 +1,18 @@
 """The scripted model of the benchmarks: one new command a step, then the end.
 
 It runs in the benchmark's own process, which only waits while a subject is timed. Its time is part
-of every step's, so it parses no history. It looks for the newest output from the request's end,
-and only that output earns the next command.
+of every step's, so its replies are written beforehand and it parses no request. It looks for the
+newest output from the request's end, and only that output earns the next command.
 """
 
 import re
 import socket
 import time
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import orjson
 
+from tests.support import native_wires, wires
 from tests.support.server import MODEL, ScriptedServer, Visit
 from tests.support.turns import Json, Reply, call, done, reply, with_usage
 
@@ -20,8 +21,11 @@ RAN = "ran.txt"
 _MARK, _BASE = "got-", 1_000_000
 _OUTPUT_START, _OUTPUT = f"{_MARK}1".encode(), re.compile(rf"{_MARK}(1\d{{6}})".encode())
 _TOKENS = (100, 10)  # too few for any subject to compact its history on the server's word
-_WIRES = {"/v1/chat/completions": "chat", "/v1/responses": "responses"}
-_NEAR_START = 32_768
+_PATHS = ("/v1/chat/completions", "/v1/responses")
+_STREAMS = {"chat stream": wires.chat_completions, "responses": native_wires.responses}
+_ASKED = {"model": MODEL, "stream_options": {"include_usage": True}}
+_NEAR_START = 1024
+_WRITTEN_AHEAD = 1000
 NOTES = "The agent ran one command a step, and each printed what it should. " * 6
 
 
@@ -31,9 +35,10 @@ class Dialect(NamedTuple):
     tool: str
     argument: str
     ending: Reply
+    wire: Literal["chat", "chat stream", "responses"]
 
 
-RX_DIALECT = Dialect("exec", "command", done())
+RX_DIALECT = Dialect("exec", "command", done(), "chat stream")
 
 
 def command(step: int, between: str = "") -> str:
@@ -65,8 +70,9 @@ class TimingServer(ScriptedServer):
         self.last_body = b""
         self.summaries = 0
         self._steps, self._first_reply_s, self._dialect = steps, first_reply_s, dialect
-        self._options: Json = {}
         self._step: int | None = None
+        ahead = (self._run(command(step)) for step in range(min(steps, _WRITTEN_AHEAD)))
+        self._written = {turn: self._write(turn) for turn in (*ahead, dialect.ending)}
 
     def turn(self, step: int) -> Reply | None:
         """The reply to a request that holds the output of the step before. None refuses it."""
@@ -81,13 +87,10 @@ class TimingServer(ScriptedServer):
 
     def _answer(self, client: socket.socket, visit: Visit, body: bytes, *rest: Any) -> None:
         arrived = time.monotonic()
-        if visit.method != "POST" or not (wire := _WIRES.get(visit.path)):
+        if visit.method != "POST" or visit.path not in _PATHS:
             super()._answer(client, visit, body, *rest)
             return
-        if not self._options:
-            first = orjson.loads(body)
-            self._options = {k: first[k] for k in first.keys() & {"stream", "stream_options"}}
-            self._options["model"] = MODEL
+        if self._first_reply_s and not self.arrivals:
             time.sleep(self._first_reply_s)
         if _offers_tools(body):
             self.arrivals.append(arrived)
@@ -101,10 +104,16 @@ class TimingServer(ScriptedServer):
             answer = reply(NOTES)
         if answer is None:
             client.sendall(_whole(400, {"error": {"message": self.rejections[-1]}}))
-        elif self._options.get("stream"):
-            self._stream(client, with_usage(answer, *_TOKENS), self._options, len(body), wire)
         else:
-            client.sendall(_whole(200, _completion(answer, f"call_{next(self._ids)}")))
+            client.sendall(self._written.get(answer) or self._write(answer))
+
+    def _write(self, turn: Reply) -> bytes:
+        if self._dialect.wire == "chat":
+            return _whole(200, _completion(turn, f"call_{next(self._ids)}"))
+        stream = _STREAMS[self._dialect.wire](with_usage(turn, *_TOKENS), _ASKED, 0, self._ids)
+        head = f"HTTP/1.1 200 OK\r\nContent-Type: {stream.content_type}\r\n"
+        chunks = (b"%x\r\n%b\r\n" % (len(e), e) for e in (*stream.body, *stream.ending, b""))
+        return f"{head}Transfer-Encoding: chunked\r\n\r\n".encode() + b"".join(chunks)
 
 
 def _offers_tools(body: bytes) -> bool:

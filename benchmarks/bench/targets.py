@@ -26,12 +26,13 @@ class Field(NamedTuple):
 
     def cost(self, name: str, unit: str, values: Mapping[str, float]) -> Iterator[Figure]:
         """A step's time, or memory."""
-        best = min((peer for peer in self.peers if peer in values), key=values.__getitem__)
         for rx in (rx for rx in self.ours if rx in values):
             yield from self._beside("pi", 1 / 2, name, unit, rx, values)
-            target = f"below every peer; is {values[rx] / values[best]:.2f}x the best"
-            pair = {rx: values[rx], best: values[best]}
-            yield Figure(name, unit, pair, target, values[rx] < values[best])
+            if values.keys() >= set(self.peers):
+                best = min(self.peers, key=values.__getitem__)
+                target = f"below every peer; is {values[rx] / values[best]:.2f}x {best}"
+                pair = {rx: values[rx], best: values[best]}
+                yield Figure(name, unit, pair, target, values[rx] < values[best])
 
     def _beside(
         self, peer: str, share: float, name: str, unit: str, rx: str, values: Mapping[str, float]

@@ -60,7 +60,8 @@ def test_a_kill_is_classified_by_its_evidence(started, told, verdict):
 
 
 def test_only_a_commands_output_earns_the_next():
-    with model.TimingServer(5) as server, httpx.Client(trust_env=False) as client:
+    dialect = model.RX_DIALECT._replace(wire="chat")
+    with model.TimingServer(5, dialect=dialect) as server, httpx.Client(trust_env=False) as client:
 
         def ask(*texts):
             return client.post(f"{server.url}/chat/completions", json={"tools": [], "m": texts})

@@ -43,7 +43,7 @@ def install() -> Agent:
     programs = list(modules.glob("@openai/codex-*/vendor/*/bin/codex"))
     require(programs, "npm has no Codex for this platform. Leave it out with --peer.")
     codex = str(programs[0])
-    dialect = model.Dialect("exec_command", "cmd", reply("Done."))
+    dialect = model.Dialect("exec_command", "cmd", reply("Done."), "responses")
     start, resume = _subject(codex, model.GOAL), _subject(codex, "resume", "--last", GO_ON)
     return Agent("Codex", VERSION, modules, dialect, start, resume)
 

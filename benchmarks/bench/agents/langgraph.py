@@ -24,7 +24,7 @@ _PROGRAM = str(Path(__file__).with_name("langgraph_program.py"))
 def install() -> Agent:
     environment = cache.from_pypi("langgraph", f"langgraph=={VERSION}", *_BESIDE)
     python = str(environment / "bin/python")
-    dialect = model.Dialect("bash", "command", reply("Done."))
+    dialect = model.Dialect("bash", "command", reply("Done."), "chat")
     start, resume = _subject(python, model.GOAL), _subject(python)
     return Agent("LangGraph", VERSION, environment, dialect, start, resume)
 

@@ -32,5 +32,5 @@ def install() -> Agent:
         return [str(environment / "bin/mini"), "--model", f"openai/{MODEL}", *config, *task]
 
     ending = call("bash", command="echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT")
-    dialect = model.Dialect("bash", "command", ending)
+    dialect = model.Dialect("bash", "command", ending, "chat")
     return Agent("mini-swe-agent", VERSION, environment, dialect, start)

@@ -16,7 +16,7 @@ _OFFLINE = {"PI_OFFLINE": "1", "PI_TELEMETRY": "0", "PI_SKIP_VERSION_CHECK": "1"
 def install() -> Agent:
     modules = cache.from_npm("pi", f"@mariozechner/pi-coding-agent@{VERSION}")
     pi = str(modules / ".bin/pi")
-    dialect = model.Dialect("bash", "command", reply("Done."))
+    dialect = model.Dialect("bash", "command", reply("Done."), "chat stream")
     start, resume = _subject(pi, "-p", model.GOAL), _subject(pi, "--continue", "-p", GO_ON)
     return Agent("pi", VERSION, modules, dialect, start, resume)
 

@@ -20,5 +20,5 @@ def install() -> Agent:
         python = str(environment / "bin/python")
         return [python, "-P", _PROGRAM, url, MODEL, str(steps + 1), model.GOAL]
 
-    dialect = model.Dialect("bash", "command", call("final_answer", answer="Done."))
+    dialect = model.Dialect("bash", "command", call("final_answer", answer="Done."), "chat")
     return Agent("smolagents", VERSION, environment, dialect, start)
