@@ -66,6 +66,7 @@ def _requirement(extras: list[str]) -> list[str]:
         return [_UNKNOWN_SOURCE + brackets]
     if vcs:
         revision = vcs.get("requested_revision")
+        url = url.replace("file:///", "file://localhost/", 1)  # an older pip wants a host
         url = f"{vcs['vcs']}+{url}" + (f"@{revision}" if revision else "")
     elif path:
         is_editable = origin.get("dir_info", {}).get("editable")
