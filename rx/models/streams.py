@@ -1,6 +1,7 @@
 """Lines and server-sent events out of chunks that may end anywhere."""
 
 import itertools
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -9,7 +10,7 @@ from rx.models.failures import Failure, from_error, from_response
 from rx.models.values import parse_or_none
 
 MAX_EVENT_BYTES = 32 << 20
-_PAGE_BYTES = 16 << 10
+_PAGE_BYTES, _TITLE_ENDS = 16 << 10, rb"(?i)</title"
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
 
@@ -67,11 +68,11 @@ def peek(chunks: Iterable[bytes]) -> tuple[bytes, Iterator[bytes]]:
 def _page_up_to_its_title(first: bytes, rest: Iterator[bytes]) -> bytes:
     page = first
     with suppress(Failure):
-        while len(page) < _PAGE_BYTES and b"</title" not in page.lower():
+        while len(page) < _PAGE_BYTES and not re.search(_TITLE_ENDS, page):
             if (chunk := next(rest, None)) is None:
                 break
             page += chunk
-    return page[:_PAGE_BYTES]
+    return re.split(_TITLE_ENDS, page[:_PAGE_BYTES])[0]
 
 
 def json_events(chunks: Iterable[bytes], *, whole: str) -> Iterator[Json]:

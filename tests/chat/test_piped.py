@@ -76,3 +76,7 @@ def test_a_wrong_id_sends_no_order_to_another_goal(rx, scripts, tmp_path):
     assert result.stderr.count("No goal of this workspace") == 2
     assert "for the shell" in result.stderr
     assert len(scripts.requests["work"]) == 2
+
+
+def test_a_line_past_the_limit_is_refused(rx):
+    assert "A line is over 8 MB" in rx("chat", input="x" * (8 * 2**20 + 1), expect=2).stderr

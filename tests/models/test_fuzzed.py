@@ -14,9 +14,11 @@ from rx.models.responses import Responses
 from rx.models.streams import peek
 
 
-def test_a_web_page_is_named_by_its_title_however_it_is_cut():
+@pytest.mark.parametrize("page", [b"\n<html><TITLE>Sign in</TITLE>", b"<p>Sign in</title><p>More"])
+@pytest.mark.parametrize("size", [1, 100])
+def test_a_web_page_is_named_by_its_title_however_it_is_cut(page, size):
     def chunks():
-        yield from (bytes([byte]) for byte in b"\n<html><TITLE>Sign in</TITLE>")
+        yield from (page[at : at + size] for at in range(0, len(page), size))
         pytest.fail("a page that never ends would be waited for")
 
     with pytest.raises(Failure) as failure:

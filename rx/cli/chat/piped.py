@@ -60,7 +60,9 @@ def _lines() -> Iterator[str]:
     """Each as soon as it is whole, since whoever writes may be waiting for the reply."""
     rest = b""
     for chunk in _chunks():
-        *whole, rest = re.split(rb"\r*\n|\r(?=[^\r\n])", rest + chunk)
+        searched = rest.rstrip(b"\r")  # not again, or a long line would take seconds
+        pieces = re.split(rb"\r*\n|\r(?=[^\r\n])", rest[len(searched) :] + chunk)
+        *whole, rest = [searched + pieces[0], *pieces[1:]]
         yield from map(decode_8bit, whole)
         if len(rest) > MAX_BYTES:
             raise UsageError("A line is over 8 MB. Put it in the workspace, and name the file.")
