@@ -4,6 +4,7 @@ import ast
 import re
 import shlex
 import tomllib
+from collections import defaultdict
 from itertools import groupby
 
 import click
@@ -70,6 +71,38 @@ def test_commands_within_sentences_have_the_flags_that_they_are_given():
                 if not (command and known >= set(flags)):
                     faults.append((page.name, span.content))
     assert faults == []
+
+
+def test_a_flag_within_a_sentence_is_given_one_of_its_choices():
+    commands = [load(name) for name in COMMANDS]
+    commands += [inner for each in commands for inner in getattr(each, "commands", {}).values()]
+    choices = defaultdict(set)
+    for option in (option for command in commands for option in command.params):
+        if re.fullmatch(r"[a-z-]+(\|[a-z-]+)+", option.metavar or ""):
+            choices[option.opts[-1]].update(option.metavar.split("|"))
+        elif isinstance(option.type, click.Choice):
+            choices[option.opts[-1]].update(option.type.choices)
+    given = [
+        (page.name, flag, value)
+        for page in PAGES
+        for span in inline(page, "code_inline")
+        for flag, value in re.findall(r"(--[a-z-]+) ([a-z][a-z_-]*)", span.content)
+        if flag in choices
+    ]
+    assert len(given) > 10
+    assert [each for each in given if each[2] not in choices[each[1]]] == []
+
+
+def test_the_files_that_are_named_exist():
+    path = r"scripts/[\w/.]+|(rx|tests|examples|deploy|benchmarks|requirements)/[\w/-]+\.\w+"
+    named = [
+        (page.name, found[0])
+        for page in PAGES
+        for span in inline(page, "code_inline")
+        if (found := re.match(path, span.content))
+    ]
+    missing = [each for each in named if not (ROOT / each[1]).exists()]
+    assert missing == [("CONTRIBUTING.md", "rx/tools/optional/now.py")]  # the reader writes it
 
 
 def test_toml_is_a_flow_a_suite_or_a_config(tmp_path):
