@@ -109,7 +109,7 @@ class ChatCompletions:
                 draft.count(len(encode(draft.calls[-1]["args"])))
             if call.extra:
                 block = {"type": "extra_content", "call": position, "content": call.extra}
-                draft.blocks.append(block)
+                draft.blocks.append(draft.keep(block))
 
 
 def _content(given: Input) -> str | list[Json]:
@@ -131,8 +131,7 @@ def _take_delta(delta: Json, draft: Draft, assembler: CallAssembler, details: li
         else:
             draft.show("call", as_text(function.get("name")))
     for detail in as_objects(delta.get("reasoning_details")):
-        draft.count(sum(len(as_text(value)) for value in detail.values()) + 1)
-        _add_detail(details, detail)
+        _add_detail(details, draft.keep(detail))
 
 
 def _text(content: Any) -> str:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from rx.host.desk import Desk
+from rx.models.chat_completions import ChatCompletions
 from rx.models.draft import MAX_CALLS, Draft
 from rx.models.failures import Failure, from_error
 from rx.models.fenced.replies import parse_reply
@@ -29,6 +30,7 @@ def test_a_web_page_is_named_by_its_title_however_it_is_cut(page, size):
 @pytest.mark.parametrize(
     ("wire", "event"),
     [
+        (ChatCompletions(), {"choices": [{"delta": {"reasoning_details": [{"data": ["@"]}]}}]}),
         (Responses(), {"type": "response.output_item.done", "item": {"arguments": "@"}}),
         (Messages(), {"type": "content_block_start", "content_block": {"data": "@"}}),
         (Gemini(), {"candidates": [{"content": {"parts": [{"inlineData": {"data": "@"}}]}}]}),
