@@ -29,7 +29,7 @@ def main(name: str, folder: Path, seconds: int) -> None:
     from benchmarks.fuzz.targets import TARGETS
 
     target, smallest = TARGETS[name], dict[str, int]()
-    words = target.words()
+    vocabulary = target.vocabulary()
 
     def note(fault: str, data: bytes, details: str) -> None:
         if len(data) < smallest.get(fault, sys.maxsize):
@@ -48,7 +48,7 @@ def main(name: str, folder: Path, seconds: int) -> None:
             note(f"over {SLOW_S:.0f} s for one input", data, f"{spent:.1f} s")
 
     def mutate(data: bytes, most_bytes: int, seed: int) -> bytes:
-        mutator = Mutator(Random(seed), words, lambda part: atheris.Mutate(part, len(part) + 32))
+        mutator = Mutator(Random(seed), *vocabulary, lambda b: atheris.Mutate(b, len(b) + 32))
         return target.mutate(mutator, data)[:most_bytes]
 
     for seed in target.seeds():

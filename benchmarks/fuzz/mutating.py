@@ -10,16 +10,17 @@ from typing import Any, NamedTuple
 
 _NUMBERS = [0, 1, -1, 2, 17, 256, 2**31, 2**53, 2**63, 2**64, -(2**63) - 1, 10**400, 0.5, 1e308]
 _ODD_VALUES = [None, True, False, [], {}, "", " ", "\0", "\ud800", "\u2028", "\x1b[2J", "é🙂"]
-_ODD_VALUES += [float("nan"), float("inf"), *_NUMBERS]
+_ODD_VALUES += [float("nan"), float("inf"), [{}], {"": ""}]
 _DEPTHS = (1, 1, 1, 31, 49, 63, 65, 250, 260)
 _JSON_LINE = re.compile(rb"(?m)^(?:data: ?)?([{\[].*)$")
 
 
 class Mutator(NamedTuple):
-    """`words` are the texts in the parsers' source. `scramble` is the engine's own mutation."""
+    """`words` and `keys` come from the parser's source. `scramble` is the engine's mutation."""
 
     rng: Random
     words: Sequence[str]
+    keys: Sequence[str]
     scramble: Callable[[bytes], bytes]
 
     def text(self, data: bytes) -> bytes:
@@ -77,15 +78,16 @@ class Mutator(NamedTuple):
         holder, key = rng.choice(places)
         other_holder, other_key = rng.choice(places)
         other = copy.deepcopy(other_holder[other_key])
-        match rng.randrange(10):
+        match rng.randrange(11):
             case 0:
                 del holder[key]
-            case 1 | 2 if isinstance(holder, dict):
-                name = rng.choice([rng.choice(self.words), str(other_key)])
-                holder[name] = rng.choice([other, self._fresh()])
-            case 1 | 2:
+            case 1 | 2 | 3 if isinstance(holder, dict):
+                names = [str(other_key), rng.choice(self.words), *self.keys]
+                for name in rng.choices(names, k=rng.choice([1, 4, 16])):
+                    holder.setdefault(name, rng.choice([other, self._fresh()]))
+            case 1 | 2 | 3:
                 holder[key:key] = [holder[key]] * rng.choice([1, 1, 3, 300])
-            case 3:
+            case 7:
                 holder[key] = rng.choice([other, other_key])
             case 4:
                 name = rng.choice([None, str(other_key)])
@@ -99,7 +101,7 @@ class Mutator(NamedTuple):
         return whole
 
     def _fresh(self) -> Any:
-        return copy.copy(self.rng.choice(self.rng.choice([_ODD_VALUES, self.words])))
+        return copy.copy(self.rng.choice(self.rng.choice([_ODD_VALUES, _NUMBERS, self.words])))
 
 
 def _places(value: Any) -> Iterator[tuple[Any, Any]]:

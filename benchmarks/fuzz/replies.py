@@ -50,13 +50,17 @@ _UNSTREAMED_MESSAGE = {
     "tool_calls": [_UNSTREAMED_CALL | {"extra_content": {"google": {"thought_signature": "s"}}}],
     "reasoning_details": [{"type": "reasoning.text", "index": 0, "text": "Hm."}] * 2,
 }
+_USE = {"name": "exec", "id": "a"}
+_PARTS_OF_GEMINI = [{"text": "Hi."}, {"functionCall": _USE | {"args": {"n": 1}}}]
+_ITEMS = [{"type": "message", "content": [{"text": "Hi."}]}, _USE | {"type": "function_call"}]
+_BLOCKS = [{"type": "text", "text": "Hi."}, _USE | {"type": "tool_use", "input": {"n": 1}}]
+_COUNTED = {"usage": {"input_tokens": 1}}
 _UNSTREAMED = {
-    "choices": [{"message": _UNSTREAMED_MESSAGE, "finish_reason": "stop"}],
-    "candidates": [{"content": {"parts": [{"text": "Hi."}]}, "finishReason": "STOP"}],
-    "output": [{"type": "message", "content": [{"text": "Hi."}]}],
-    "content": [{"type": "text", "text": "Hi."}],
-    "type": "message",
-    "stop_reason": "end_turn",
+    "chat": {"choices": [{"message": _UNSTREAMED_MESSAGE, "finish_reason": "stop"}]},
+    "responses": {"output": _ITEMS, "status": "completed", **_COUNTED},
+    "messages": {"content": _BLOCKS, "type": "message", "stop_reason": "tool_use", **_COUNTED},
+    "gemini": {"candidates": [{"content": {"parts": _PARTS_OF_GEMINI}, "finishReason": "STOP"}]},
+    "ollama": {"message": _UNSTREAMED_MESSAGE, "done": True},
 }
 _ADDRESS = "http://127.0.0.1:1"  # only ever printed
 
@@ -79,7 +83,7 @@ def stream_seeds(wire: str) -> Iterator[bytes]:
     for turn in _TURNS:
         _, body, ending = WIRES[wire][1](turn, request, 100, itertools.count())
         yield b"".join([*body, *ending])
-    yield json.dumps(_UNSTREAMED).encode()
+    yield json.dumps(_UNSTREAMED[wire]).encode()
     yield b"<html><title>Sign in</title></html>"
 
 

@@ -15,14 +15,21 @@ class Target(NamedTuple):
     check: Callable[[bytes], None]
     mutate: Callable[[Mutator, bytes], bytes]
     sources: str  # globs under rx/
-    most_bytes: int = 16384
+    most_bytes: int = 8192
 
-    def words(self) -> list[str]:
-        """The short texts in its parser's source: keys, names and marks that it may look for."""
+    def vocabulary(self) -> tuple[list[str], list[str]]:
+        """The short texts in its parser's source, and those of them that it looks up as keys."""
         paths = (path for glob in self.sources.split() for path in ROOT.glob(f"rx/{glob}.py"))
-        nodes = (node for path in paths for node in ast.walk(ast.parse(path.read_text())))
-        values = (node.value for node in nodes if isinstance(node, ast.Constant))
-        return sorted({v for v in values if isinstance(v, str) and 0 < len(v) < 40})
+        words, keys = set[str](), set[str]()
+        for node in (node for path in paths for node in ast.walk(ast.parse(path.read_text()))):
+            match node:
+                case ast.Constant(str(word)) if 0 < len(word) < 40:
+                    words.add(word)
+                case ast.Call(ast.Attribute(attr="get"), [ast.Constant(str(key)), *_]):
+                    keys.add(key)
+                case ast.Subscript(slice=ast.Constant(str(key))):
+                    keys.add(key)
+        return sorted(words), sorted(keys)
 
 
 def _stream(wire: str, module: str) -> Target:
@@ -31,6 +38,7 @@ def _stream(wire: str, module: str) -> Target:
     return Target(seeds, check, Mutator.json_lines, sources)
 
 
+_LOG_SOURCES = "core/* flows/walk app/progress models/spec cli/output/transcript cli/output/stages"
 TARGETS = {
     "chat": _stream("chat", "chat_completions"),
     **{wire: _stream(wire, wire) for wire in ("responses", "messages", "gemini", "ollama")},
@@ -40,9 +48,7 @@ TARGETS = {
     "markdown": Target(
         replies.markdown_seeds, replies.check_markdown, Mutator.prose, "models/fenced/replies"
     ),
-    "log": Target(
-        logs.seeds, logs.check, logs.mutate, "core/* flows/ledger cli/output/transcript", 49152
-    ),
+    "log": Target(logs.seeds, logs.check, logs.mutate, _LOG_SOURCES, 49152),
     "condition": Target(
         flows.condition_seeds, flows.check_condition, Mutator.text, "flows/expressions", 2100
     ),
