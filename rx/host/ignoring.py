@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from rx.host.paths import state_dir
+from rx.host.paths import is_repository_top, state_dir
 from rx.host.text import decode_text
 
 _LARGEST_FILE = 1_000_000
@@ -21,7 +21,7 @@ _CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
 def repository_top(folder: str) -> str | None:
     """A private copy lies among rx's files, and belongs to no repository that is around those."""
     own = os.path.realpath(state_dir())
-    while not os.path.lexists(f"{folder}/.git"):
+    while not is_repository_top(folder):
         if folder in ("/", own):
             return None
         folder = os.path.dirname(folder)

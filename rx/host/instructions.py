@@ -4,6 +4,7 @@ from pathlib import Path
 
 from rx.core.errors import UsageError
 from rx.core.events import Json
+from rx.host.paths import is_repository_top
 from rx.host.text import decode_text, looks_binary
 
 NAMES = ("AGENTS.md", "CLAUDE.md")
@@ -13,20 +14,13 @@ MAX_BYTES = 2**20
 def find_instructions(workspace: Path) -> list[Json]:
     """Each folder's file, from the repository's root down to the workspace."""
     folders = [workspace, *workspace.parents]
-    depth = next((n for n, folder in enumerate(folders) if _exists(folder / ".git")), 0)
+    depth = next((n for n, folder in enumerate(folders) if is_repository_top(folder)), 0)
     found = []
     for up in range(depth, -1, -1):
         name = next((name for name in NAMES if (folders[up] / name).is_file()), None)
         if name and (text := _read(folders[up] / name, folders[depth]).strip()):
             found.append({"path": "../" * up + name, "text": text})
     return found
-
-
-def _exists(path: Path) -> bool:
-    try:
-        return path.exists()
-    except OSError:
-        return False
 
 
 def _read(path: Path, root: Path) -> str:

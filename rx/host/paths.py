@@ -54,6 +54,14 @@ def relative(path: str, folder: str) -> str:
     return path[len(folder) :].lstrip("/") or "." if within(path, folder) else path
 
 
+def is_repository_top(folder: Path | str) -> bool:
+    """An empty `.git` makes none: some sandboxes leave one behind, even in /tmp."""
+    try:
+        return bool(os.listdir(f"{folder}/.git"))
+    except OSError:
+        return os.path.lexists(f"{folder}/.git")
+
+
 def size_of(folder: Path) -> int:
     """Of all the files in it, without following a link."""
     total = 0

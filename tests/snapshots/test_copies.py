@@ -81,6 +81,14 @@ def test_a_fork_refuses_a_used_folder_or_id_and_leaves_nothing(rx, run, tmp_path
     assert os.listdir(rx.home / "goals") == ["g"]
 
 
+def test_an_empty_git_folder_further_up_is_no_repository(rx, run, server, tmp_path):
+    (tmp_path / ".git").mkdir()
+    put(tmp_path, {"AGENTS.md": "A stranger's orders."})
+    run("touch a", options=["--isolate"])
+    assert os.listdir(copy_of(rx, "g").parent) == ["work"]
+    assert "stranger" not in str(server.requests)
+
+
 def test_a_killed_fork_is_tried_again_unless_the_user_has_added_to_its_folder(rx, run, tmp_path):
     run("mkdir sub; touch sub/a", "touch later")
     folder = tmp_path / "try"
