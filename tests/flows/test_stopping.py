@@ -17,8 +17,7 @@ def busy(rx, server, tmp_path):
 
     def script(number, until_there):
         wait = f"until [ -e {marks}/{until_there} ]; do sleep 0.02; done"
-        leave = f"sleep 600 & echo $! $TMPDIR > {marks}/left{number}"
-        command = f"{leave}; echo $$ >> {marks}/{number}; {wait}; echo {number} > result"
+        command = f"echo $$ >> {marks}/{number}; {wait}; echo {number} > result"
         return [call("exec", command=command), done(f"Number {number}.")]
 
     server.respond = by_branch(rx, script(1, "go"), script(2, "2"), script(3, "go"))
@@ -45,11 +44,31 @@ def test_after_a_kill_no_branch_repeats_a_call(rx, server, workspace, busy):
     assert len(server.requests) == 6
     assert len(started(rx)) == len(set(started(rx))) == 4
     assert (workspace / "result").read_text() == "1\n"
-    for name in "123":  # the second had nothing left to do
-        job, temporary = (marks / f"left{name}").read_text().split()
-        assert not is_alive(job)
-        assert not os.path.exists(temporary)
     replays(rx)
+
+
+def test_a_branch_that_finished_before_a_kill_leaves_nothing_behind(rx, flow, tmp_path):
+    (marks := tmp_path / "marks").mkdir()
+    path = flow(f"""
+        [stages.both]
+        kind = "parallel"
+        branches = ["quick", "slow"]
+        [stages.quick]
+        kind = "command"
+        command = "sleep 600 & echo $! $TMPDIR > {marks}/left"
+        [stages.slow]
+        kind = "command"
+        command = "until [ -e {marks}/go ]; do sleep 0.02; done"
+    """)
+    process = rx.start("do it", "--flow", path, "--allow-write", marks)
+    until(lambda: (marks / "left").exists() and rx.data("stage.finished"))
+    process.kill()
+    rx.finish(process)
+    job, temporary = (marks / "left").read_text().split()
+    assert (is_alive(job), os.path.isdir(temporary)) == (True, True)
+    (marks / "go").touch()
+    rx("resume", expect=0)
+    assert (is_alive(job), os.path.isdir(temporary)) == (False, False)
 
 
 def test_a_message_that_only_the_losers_have_read_starts_the_flow_again(rx, server, busy):
