@@ -92,4 +92,6 @@ def _fault(error: ValueError) -> str:
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         return f"has a wrong `{'.'.join(map(str, first['loc']))}` ({first['msg']})"
-    return "is not JSON" if isinstance(error, orjson.JSONDecodeError) else str(error)
+    if isinstance(error, orjson.JSONDecodeError):
+        return "is too long for the memory at hand" if "memory" in error.msg else "is not JSON"
+    return str(error)

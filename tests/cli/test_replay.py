@@ -195,3 +195,12 @@ def test_a_request_to_a_model_of_a_wrong_shape_is_not_built(rx, events):
         "replay", save(rx.workspace, events[: asked["seq"]]), "--request", 1, expect=1
     ).stderr
     assert "holds data of a wrong shape" in error
+
+
+def test_a_line_may_be_as_long_as_the_limit(tmp_path, events, monkeypatch):
+    path = save(tmp_path, events[:1])
+    monkeypatch.setattr("rx.stores.log_file.MAX_LINE_CHARS", length := len(path.read_text()))
+    assert [event.seq for event in read_log(path)] == [1]
+    monkeypatch.setattr("rx.stores.log_file.MAX_LINE_CHARS", length - 1)
+    with pytest.raises(RxError, match="has a line over"):
+        list(read_log(path))
