@@ -108,7 +108,8 @@ def bench(
 
 def _as_text(figure: Figure) -> str:
     values = ", ".join(f"{name}: {number(value)}" for name, value in figure.values.items())
-    line = f"  {_VERDICTS[figure.met]:<7}{f'{figure.name} ({figure.unit})':<44} {values}"
+    title = f"{figure.name} ({figure.unit})" if figure.unit else figure.name
+    line = f"  {_VERDICTS[figure.met]:<7}{title:<44} {values}"
     line += f"  [{figure.target}]" if figure.target else ""
     return f"{line}\n{'':11}{figure.note}" if figure.note else line
 

@@ -31,13 +31,8 @@ class _Repeats(NamedTuple):
     budget_s: float  # for each subject: a slow one gets fewer runs
 
 
-_LAUNCHES, _SHORT, _MEDIUM, _LONG = (
-    _Repeats(21, 10),
-    _Repeats(7, 9),
-    _Repeats(5, 12),
-    _Repeats(3, 40),
-)
-_PEAKS, _ONCE = _Repeats(3, 6), _Repeats(1, 1)
+_LAUNCHES, _PEAKS, _ONCE = _Repeats(21, 8), _Repeats(3, 4), _Repeats(1, 1)
+_SHORT, _MEDIUM, _LONG = _Repeats(7, 7), _Repeats(5, 10), _Repeats(3, 35)
 
 
 def measure(settings: Settings) -> Iterator[Figure]:
@@ -76,6 +71,8 @@ def compare(
     by_steps = {}
     for steps in lengths:
         trials = {a.name: partial(run_goal, a.start, steps, dialect=a.dialect) for a in agents}
+        if steps != lengths[0]:
+            trials.pop(rx.EXECUTABLE, None)  # once started, it is the same code
         trials[_BARE_LOOP] = partial(run_goal, _bare_loop, steps)
         by_steps[steps] = yield from _steps(f"{STEP}{steps:,} steps", trials, repeats(steps), field)
     busy = {
@@ -91,7 +88,9 @@ def compare(
     served = {n: median_ms(t.server_cpu_s / lengths[-1] for t in longest[n]) for n in longest}
     yield Figure("the server's own CPU a step", "ms", served, note=f"over {lengths[-1]:,} steps")
 
-    every = {a.name: [t for runs in by_steps.values() for t in runs[a.name]] for a in agents}
+    every = {
+        a.name: [t for runs in by_steps.values() for t in runs.get(a.name, ())] for a in agents
+    }
     cold = {name: median_ms(t.launch_s for t in trials) for name, trials in every.items()}
     yield Figure("the first launch in an empty home", "ms", cold, note=_counted(every))
     yield from _memory(agents, medium, _ONCE if settings.quick else _PEAKS, field)

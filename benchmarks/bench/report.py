@@ -59,7 +59,9 @@ def table(run: Run) -> str:
     for subject in dict.fromkeys([*run.agents, *timed]):
         cells = ([run.cell(name, subject) for name in names] for names in columns.values())
         label = run.label(subject) if subject in run.agents else f"*floor: {subject}*"
-        rows.append([label, *(" / ".join(filter(None, cell)) for cell in cells)])
+        rows.append(
+            [label, *(" / ".join(c or "-" for c in cell) if any(cell) else "" for cell in cells)]
+        )
     return "\n".join(_markdown(["", *columns], rows))
 
 
@@ -90,7 +92,10 @@ def draw(run: Run, target: Path) -> None:
         "labels": [run.label(agent) for agent in run.agents],
         "ours": [agent in (rx.INSTALLED, rx.EXECUTABLE) for agent in run.agents],
         "panels": {
-            title: [(run.measures[name].values.get(a, 0), run.cell(name, a)) for a in run.agents]
+            title: [
+                (run.measures[name].values.get(a, 0), run.cell(name, a) or "not run")
+                for a in run.agents
+            ]
             for name, title in titles.items()
         },
     }

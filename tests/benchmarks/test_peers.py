@@ -41,6 +41,13 @@ def test_a_run_becomes_a_table(figures):
     assert loop[3].count(" / ") == 1
     assert "| kill -9, then resume | rx | rx: result recovered | met |" in verdicts
 
+    last = next(figure for figure in figures if figure.name == "a step, over 3 steps")
+    gap = [f._replace(values={"twin": 1234}) if f is last else f for f in figures]
+    assert [row.split("|")[4].split()[-1] for row in printed(gap).output.splitlines()[2:4]] == [
+        "-",
+        "1,234",
+    ]
+
     unfinished = printed(figures[:-1])
     assert unfinished.exit_code == 1
     assert "lacks 'kill -9" in unfinished.output

@@ -78,6 +78,7 @@ def test_bench_runs_the_server_and_the_page(script):
 
 
 @pytest.mark.real
+@pytest.mark.timeout(600)
 def test_bench_installs_and_kills_a_peer(script):
     result = script("bench", "peers", "--peer", "pi", "--quick", "--json")
     assert result.returncode == 0, result
