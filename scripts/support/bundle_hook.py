@@ -62,6 +62,16 @@ def tend_cache(bundle: str) -> None:
             attempt(remove_if_unused, os.path.join(cache, name))
 
 
+def track_resources_if_asked() -> None:
+    """multiprocessing takes this program for Python. On macOS, a mere tqdm makes it start one."""
+    call = "from multiprocessing.resource_tracker import main;main("
+    if sys.argv[-2:-1] == ["-c"] and sys.argv[-1].startswith(call):
+        from multiprocessing.resource_tracker import main
+
+        sys.exit(main(int(sys.argv[-1].removeprefix(call).removesuffix(")"))))
+
+
 if getattr(sys, "frozen", False):
+    track_resources_if_asked()
     restore_environment()
     tend_cache(os.path.dirname(sys.executable))

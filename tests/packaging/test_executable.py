@@ -147,6 +147,9 @@ def test_slim(slim, tmp_path, environment):
     for trace in ("rx-bundles", "_internal", "_PYI", "_MEI", "_ORIG", "_rx_", "PYTHONHOME"):
         assert trace not in seen
 
+    tracker = run("-B", "-c", "from multiprocessing.resource_tracker import main;main(0)")
+    assert (tracker.returncode, tracker.stderr) == (0, "")
+
     assert "Write two files." in run("show", "--html").stdout
     put(workspace, {"a.pdf": pdf(["A zebra."])})
     assert run("memory", "index", "a.pdf").returncode == 0

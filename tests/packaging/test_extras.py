@@ -41,6 +41,7 @@ RECEIPT = '[tool]\nrequirements = [{ name = "rx-agent", extras = ["web"] }%s]'
 def test_the_command(origin, files, command, tmp_path, monkeypatch):
     prefix = tmp_path / "rx-agent"
     (record := prefix / "rx_agent-1.dist-info").mkdir(parents=True)
+    (record / "METADATA").write_text("Metadata-Version: 2.1\nName: rx-agent\nVersion: 1\n")
     (prefix / "a b").mkdir()
     if origin:
         (record / "direct_url.json").write_text(json.dumps(origin).replace("HERE", str(prefix)))
