@@ -13,6 +13,7 @@ import psutil
 
 RX = str(Path(sys.executable).with_name("rx"))
 _LIBC = ctypes.CDLL(None)
+_BEGAN = psutil.Process().create_time()
 
 
 def clean_environment(**extra):
@@ -51,6 +52,9 @@ def is_alive(pid):
 
 
 def belongs_to(process, home):
+    # Each test asks this of every process, and the start is all that psutil keeps of one.
+    if process.create_time() < _BEGAN - 1:
+        return False
     # A worker's environment is closed to an ordinary user, but its arguments name its spool.
     arguments = process.cmdline()
     if "_worker" in arguments and arguments[-1].startswith(f"{home}/"):
