@@ -22,6 +22,7 @@ OnDelta = Callable[[DeltaKind, str], None]
 """Takes a piece of a reply, or of a command's output, as it comes. Deltas are never logged."""
 
 Subscriber = Callable[[Event], None]
+Say = Callable[[str], None]  # tells the user something that is no event
 
 
 class Letter(NamedTuple):

@@ -129,6 +129,16 @@ def test_vectors_find_other_words_and_are_never_mixed(name, memory, configure, w
 
 
 @onnx
+def test_the_runtime_starts_no_telemetry(configure, workspace, rx, tmp_path):
+    put(workspace, FILES)
+    configure(f'[memory]\nembedding_model = "{onnx_model(rx.home / "model")}"')
+    (user := tmp_path / "newcomer").mkdir()
+    fresh = {"HOME": user, "TMPDIR": user, "XDG_CACHE_HOME": None, "ORT_DISABLE_TELEMETRY": None}
+    rx("memory", "index", workspace, "--backend", "dense", env=fresh, expect=0)
+    assert list(user.iterdir()) == []  # its uploader keeps a device ID and a queue there
+
+
+@onnx
 def test_hybrid_fuses_ranks_and_may_rerank(memory, configure, workspace, rx):
     put(workspace, FILES)
     onnx_model(rx.home / "model"), onnx_model(rx.home / "judge", favourite="flour")

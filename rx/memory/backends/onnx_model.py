@@ -1,5 +1,6 @@
 """A transformer in ONNX with its tokenizer: it embeds texts, or scores pairs of them."""
 
+import os
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -9,9 +10,9 @@ import numpy as np
 import orjson
 
 from rx.core.errors import ModelUnavailable
+from rx.core.ports import Say
 from rx.memory.backends.hub import fingerprint, model_folder
 from rx.memory.backends.vectors import Array, unit
-from rx.memory.passages import Say
 
 _GRAPHS = ("onnx/model.onnx", "model.onnx")
 _TOKENIZER, _LIMITS, _POOLING = "tokenizer.json", "tokenizer_config.json", "1_Pooling/config.json"
@@ -52,9 +53,11 @@ def _load(folder: Path, graph: str, stamps: object) -> "OnnxModel":
 
 class OnnxModel:
     def __init__(self, folder: Path, graph: str) -> None:
+        # Its import would start an uploader, and write a device ID, before any call could stop it.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
 
-        onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()  # for releases that predate that variable
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
         # Idle threads would otherwise spin, and take the cores from a goal's commands.
