@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from rx.app.attendant import Attendant
-from rx.app.guarding import QuestionGate
+from rx.app.gating import QuestionGate
 from rx.app.snapshotting import Snapshots
 from rx.app.wiring import Wiring
 from rx.core.events import Json, MessageAdded, RunConfigured

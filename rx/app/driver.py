@@ -6,11 +6,12 @@ from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 from rx.advisers.budget import Budget
-from rx.app import guarding
 from rx.app import settings as configure
 from rx.app.additions import Additions
 from rx.app.attendant import Attendant
+from rx.app.budgeting import make_budget, unknown_price
 from rx.app.config.layers import Config
+from rx.app.gating import review_again
 from rx.app.home import Home
 from rx.app.journals import GoalJournal
 from rx.app.lineage import is_sub_run
@@ -126,7 +127,7 @@ class Driver:
                 )
             else:
                 gate = outfit.gate(settings.options)
-                opening += [*guarding.review_again(gate, self._state, letters), *arrival]
+                opening += [*review_again(gate, self._state, letters), *arrival]
                 ports = outfit.ports(models._replace(settings=settings), site, gate, wiring)
                 work = partial(Work(wiring, site).run, self._state, ports, opening)
             end_processes = False  # if the log fails, a running call is left for a resume
@@ -176,12 +177,12 @@ class Driver:
     def _budget(self, settings: ev.RunConfigured) -> Budget | None:
         if self._attendant.interrupt.stop:
             return None
-        budget = guarding.make_budget(settings, self._config, self._record.tally, self._say)
+        budget = make_budget(settings, self._config, self._record.tally, self._say)
         if budget:
             for event in self._home.store.read(self._goal):
                 budget.add(event)
             if budget.unpriced:
-                raise guarding.unknown_price(budget.unpriced)
+                raise unknown_price(budget.unpriced)
             self._subscribers.append(budget.add)
         return budget
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rx.app import settings as configure
 from rx.app.config.layers import AUTO, as_of_today, chosen_model
-from rx.app.guarding import GuardedModel
+from rx.app.guarded import GuardedModel
 from rx.app.insight.metering import Metered
 from rx.app.options import Options
 from rx.app.wiring import Wiring

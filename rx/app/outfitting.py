@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from rx.advisers.budget import Budget
 from rx.advisers.checks import CheckProgress
 from rx.advisers.stuck import StuckDetector
-from rx.app import guarding
 from rx.app.additions import Additions
+from rx.app.asker import Asker
 from rx.app.attendant import Attendant
 from rx.app.coaching import Coach
 from rx.app.context import context_advisers
+from rx.app.gating import Rights, make_gate, rights_of
+from rx.app.guarded import GuardedTools
 from rx.app.journals import GoalJournal
 from rx.app.modelling import Models
 from rx.app.record import offers_delegate
@@ -31,7 +33,7 @@ Guard = Callable[[Gate, Wiring], Gate]
 class Site(NamedTuple):
     """A workspace and its worker: the goal's, or a branch's."""
 
-    tools: guarding.GuardedTools
+    tools: GuardedTools
     snapshots: Snapshots | None
     timeline: Timeline
     branch: str = ev.MAIN
@@ -53,7 +55,7 @@ class Outfit:
         self.wiring, self.journal, self.max_steps = wiring, journal, max_steps
         self._attendant, self._additions, self._budget = attendant, additions, budget
         self._on_waiting = on_waiting
-        self._gates: dict[guarding.Rights, Gate] = {}
+        self._gates: dict[Rights, Gate] = {}
 
     @cached_property
     def sub_runs(self) -> "SubRuns":
@@ -62,8 +64,8 @@ class Outfit:
         return SubRuns(self)
 
     def gate(self, options: ev.Json) -> Gate:
-        if (rights := guarding.rights_of(options)) not in self._gates:
-            policy = guarding.make_gate(rights, self.wiring.record, self.wiring.say)
+        if (rights := rights_of(options)) not in self._gates:
+            policy = make_gate(rights, self.wiring.record, self.wiring.say)
             self._gates[rights] = self._additions.gate(policy)
         return self._gates[rights]
 
@@ -99,7 +101,7 @@ class Outfit:
             return any(not isinstance(m, ev.MessageAdded) for _, m in self.journal.letters())
 
         clearances = self.wiring.record.clearances
-        return guarding.Asker(self._attendant, clearances, has_mail, self._on_waiting)
+        return Asker(self._attendant, clearances, has_mail, self._on_waiting)
 
     def left_of_the_budget(self) -> ev.Json:
         steps = self.max_steps - self.wiring.record.tally.steps_since_message

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from rx.app import guarding
 from rx.app import settings as configure
+from rx.app.guarded import GuardedTools
 from rx.app.options import Options
 from rx.app.outfitting import Site
 from rx.app.snapshotting import Snapshots, make_copy
@@ -82,7 +82,7 @@ class Placement:
 
     def equip(self, options: ev.Json) -> Site:
         record = self._wiring.record
-        tools = guarding.GuardedTools(self._transport, record.clearances, self._wiring.masker)
+        tools = GuardedTools(self._transport, record.clearances, self._wiring.masker)
         tools.configure(**options, restores=record.timeline.restores)
         self._wiring.follow(tools.follow)
         return Site(tools, self._snapshots, record.timeline)

@@ -1,7 +1,7 @@
 """Removes goals, and files that no goal needs."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,13 +13,11 @@ from rx.app.lineage import is_working_run
 from rx.app.timeline import WORKER_ATTACHED, Timeline
 from rx.core.errors import GoalBusy, StoreError
 from rx.core.events import MAIN, Event, Json
-from rx.core.ports import GoalFilter
+from rx.core.ports import GoalFilter, Say
 from rx.core.state import FINAL
 from rx.host.paths import PRIVATE_COPY, memory_dir, remove_tree, size_of
 from rx.snapshots.collecting import collect
 from rx.snapshots.objects import FILE_NAME, Objects
-
-Say = Callable[[str], None]
 
 
 class Removal(NamedTuple):

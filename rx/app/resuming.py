@@ -10,6 +10,7 @@ from rx.app.attendant import Attendant
 from rx.app.config.layers import AUTO, for_resume, load_config
 from rx.app.driver import Driver
 from rx.app.home import Home
+from rx.app.leftovers import end_leftovers
 from rx.app.neighbours import warn_of_neighbours
 from rx.app.options import HERE, Options, refuse_for_a_question, require_check, resolve_folder
 from rx.app.readying import NO_CHOICE, NO_STAGES, check_patterns, require_folder, settings_for
@@ -52,6 +53,8 @@ def resume_goal(
         if record.finished and record.stop and stopped and not user_spoke:
             if messages:
                 raise UsageError(f'Goal {goal} has finished. Add a message: rx resume {goal} "..."')
+            if recorded.options["worker"] in HERE:  # rx may have been killed just after the stop
+                end_leftovers(home, goal, recorded.options, record.place, attendant.observer.say)
             attendant.observer.show(record.stop)
             if record.timeline.untold:
                 attendant.observer.say(f"Its changes were undone since. See `rx diff {goal}`.")

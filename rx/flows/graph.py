@@ -9,7 +9,8 @@ from rx.flows.expressions import Expression, Template
 DONE, FAILED = ENDS = "done", "failed"
 # Artifacts that rx provides: always, after a failure, to a guard, and to a ranking rule.
 GOAL, FAILURE, CALL, BRANCH = GIVEN = "goal", "failure", "call", "branch"
-GUARD, VERIFIER = JUDGES = "guard", "verifier"  # the roles that judge, the strongest first
+GUARD = "guard"
+JUDGES = GUARD, "verifier"  # the roles that judge, the strongest first
 MOST_BRANCHES = 16
 
 Kind = Literal["model", "agent", "command", "check", "approval", "question", "loop", "parallel"]

@@ -10,11 +10,12 @@ from pathlib import Path
 from urllib.parse import quote
 
 from rx.core.errors import RxError, StoreError, UsageError
+from rx.core.ports import Say
 from rx.host.paths import make_private_dir, remove_tree
 from rx.host.registry import Registry
 from rx.memory.backends import Backend, Place, find_backend, fts
 from rx.memory.backends.shelf import rebuild_hint
-from rx.memory.passages import Progress, Ranking, Say
+from rx.memory.passages import Progress, Ranking
 from rx.memory.settings import Settings
 from rx.memory.store import Collection, Store, whole_text
 from rx.plugins.memory import MemoryIndex

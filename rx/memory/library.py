@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from rx.core.errors import RxError, UsageError
+from rx.core.ports import Say
 from rx.host.locks import FileLock
 from rx.host.masking import Masker
 from rx.host.paths import within
@@ -15,7 +16,7 @@ from rx.host.registry import Registry
 from rx.memory.backends import FTS, Backend
 from rx.memory.indexes import Indexes
 from rx.memory.indexing import FileIndexer
-from rx.memory.passages import Indexed, Progress, Say
+from rx.memory.passages import Indexed, Progress
 from rx.memory.reading.documents import Cutter
 from rx.memory.searching import Searcher
 from rx.memory.settings import Settings

@@ -10,7 +10,6 @@ CHAT: Kind = "chat"  # not among those, so that small talk reaches no goal
 # Where a document has its path.
 GOAL_PREFIX, NOTE_PREFIX, CHAT_PREFIX = "goal:", "note:", "chat:"
 Ranking = Sequence[tuple[int, float]]  # passages' IDs and scores, the best first
-Say = Callable[[str], None]
 Progress = Callable[[str, int, int], None]  # what is counted, how many are done, and of how many
 
 

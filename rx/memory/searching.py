@@ -6,10 +6,11 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from rx.core.errors import RxError, UsageError
+from rx.core.ports import Say
 from rx.memory.backends import FTS, HYBRID, fts
 from rx.memory.backends.fusion import by_rank, by_score
 from rx.memory.indexes import Indexes
-from rx.memory.passages import Hit, Ranking, Say
+from rx.memory.passages import Hit, Ranking
 from rx.memory.reading.documents import normalised
 from rx.memory.settings import Settings
 from rx.memory.store import Collection, Store, Stored, whole_text

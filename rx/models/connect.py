@@ -2,14 +2,14 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from rx.core.errors import ModelUnavailable, UsageError
 from rx.core.events import Json
-from rx.core.ports import Adviser
+from rx.core.ports import Adviser, Say
 from rx.core.prompt import Request
 from rx.models.addresses import Address, follows_config, parse_address
 from rx.models.choice import ModelChoice
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 OLLAMA_WINDOW = 16384  # Ollama's own default, 4,096, is too small for an agent
 _EFFORTS = ("low", "medium", "high")
 _LEARNT = ("can_think", "thinks_by_budget", "max_output_tokens", "can_see")
-Say = Callable[[str], None]
 
 
 class Connection(NamedTuple):

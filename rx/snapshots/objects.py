@@ -17,29 +17,28 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rx.core.errors import StoreError
-from rx.host.filesystem import is_on_network
-from rx.host.locks import FileLock
+from rx.host import database
 from rx.host.paths import make_private_dir
 from rx.host.vacuuming import give_space_back
 from rx.snapshots.packing import apply_difference, difference, pack, unpack
 
-VERSION = 1
 FILE_NAME = "snapshots.db"
 ID_BYTES = 20
 APPLICATION_ID = 0x7278736E  # "rxsn"
 _BATCH_BYTES = 4 * 2**20  # a transaction this small keeps no other goal waiting
 _DIFFERENCES_FROM, _LONGEST_CHAIN, _ROW_BYTES = 512, 1000, 64
-_LAYOUT = f"""
-    BEGIN IMMEDIATE;
-    PRAGMA application_id = {APPLICATION_ID};
-    CREATE TABLE objects (id BLOB PRIMARY KEY, base BLOB, data BLOB NOT NULL);
-    CREATE INDEX objects_by_base ON objects (base) WHERE base IS NOT NULL;
-    CREATE TABLE pins (owner TEXT, root TEXT, PRIMARY KEY (owner, root)) WITHOUT ROWID;
-    CREATE TABLE heads (owner TEXT, folder BLOB, root TEXT NOT NULL, PRIMARY KEY (owner, folder));
-    CREATE TABLE stamps (folder BLOB PRIMARY KEY, root TEXT NOT NULL, data BLOB NOT NULL);
-    PRAGMA user_version = {VERSION};
-    COMMIT;
-"""
+_PRAGMAS = (*database.DURABLE, "wal_autocheckpoint = 200")  # a file that is reused syncs sooner
+MIGRATIONS = [
+    (
+        f"PRAGMA application_id = {APPLICATION_ID}",
+        "CREATE TABLE objects (id BLOB PRIMARY KEY, base BLOB, data BLOB NOT NULL)",
+        "CREATE INDEX objects_by_base ON objects (base) WHERE base IS NOT NULL",
+        "CREATE TABLE pins (owner TEXT, root TEXT, PRIMARY KEY (owner, root)) WITHOUT ROWID",
+        "CREATE TABLE heads "
+        "(owner TEXT, folder BLOB, root TEXT NOT NULL, PRIMARY KEY (owner, folder))",
+        "CREATE TABLE stamps (folder BLOB PRIMARY KEY, root TEXT NOT NULL, data BLOB NOT NULL)",
+    )
+]
 
 
 class _Chain(NamedTuple):
@@ -60,37 +59,14 @@ class Objects:
         self._unwritten_bytes = 0
         with self._translating():
             locks = make_private_dir(home / "locks")
-            if not self.path.exists():
-                self.path.touch(0o600)
-            self._db = sqlite3.connect(
-                self.path, timeout=120, isolation_level=None, check_same_thread=False
+            self._db = database.connect(
+                self.path,
+                MIGRATIONS,
+                application_id=APPLICATION_ID,
+                pragmas=_PRAGMAS,
+                setup_lock=locks / ".snapshots-setup",
             )
-            self._prepare(FileLock(locks / ".snapshots-setup"))
         self._lock_path = locks / ".snapshots"
-
-    def _prepare(self, setup: FileLock) -> None:
-        version, owner, tables = self._db.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_master) "
-            "FROM pragma_user_version, pragma_application_id"
-        ).fetchone()
-        if tables and owner != APPLICATION_ID:
-            raise StoreError(f"{self.path} holds no snapshots of rx. Move it away.")
-        if version > VERSION:
-            raise StoreError(f"{self.path} has version {version}, of a newer rx. Upgrade rx.")
-        self._db.executescript("PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON")
-        self._db.execute("PRAGMA wal_autocheckpoint = 200")  # a file that is reused syncs sooner
-        mode = "delete" if is_on_network(self.path.parent) else "wal"
-        if version and self.query("PRAGMA journal_mode")[0][0] == mode:
-            return
-        setup.acquire(wait=True)
-        try:
-            self._db.executescript(
-                f"PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = {mode}"
-            )
-            if not self.query("PRAGMA user_version")[0][0]:
-                self._db.executescript(_LAYOUT)
-        finally:
-            setup.release()
 
     def close(self) -> None:
         self._db.close()
@@ -112,17 +88,11 @@ class Objects:
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         """Also stores the objects that have been put."""
-        with self._translating():
-            self._db.execute("BEGIN IMMEDIATE")
-            try:
-                rows = [(key, *row) for key, row in self._unwritten.items()]
-                self._db.executemany("INSERT OR IGNORE INTO objects VALUES (?, ?, ?)", rows)
-                yield self._db
-                self._db.execute("COMMIT")
-                self._unwritten, self._unwritten_bytes = {}, 0
-            finally:
-                if self._db.in_transaction:
-                    self._db.execute("ROLLBACK")
+        with self._translating(), database.transaction(self._db):
+            rows = [(key, *row) for key, row in self._unwritten.items()]
+            self._db.executemany("INSERT OR IGNORE INTO objects VALUES (?, ?, ?)", rows)
+            yield self._db
+        self._unwritten, self._unwritten_bytes = {}, 0
 
     @contextmanager
     def locked(self, *, alone: bool = False) -> Iterator[None]:

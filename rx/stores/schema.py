@@ -3,8 +3,6 @@
 A released migration is never edited. To change the layout, add one.
 """
 
-import sqlite3
-
 APPLICATION_ID = 0x72786462  # "rxdb"
 
 MIGRATIONS: list[tuple[str, ...]] = [
@@ -45,12 +43,3 @@ MIGRATIONS: list[tuple[str, ...]] = [
         )""",
     ),
 ]
-
-
-def migrate(db: sqlite3.Connection) -> None:
-    """Bring the layout up to date, inside the caller's transaction."""
-    (version,) = db.execute("PRAGMA user_version").fetchone()
-    for number, statements in enumerate(MIGRATIONS[version:], version + 1):
-        for statement in statements:
-            db.execute(statement)
-        db.execute(f"PRAGMA user_version = {number}")

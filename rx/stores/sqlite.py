@@ -13,7 +13,7 @@ import orjson
 from rx.core.errors import StoreError
 from rx.core.events import VERSION, Event, Json, Payload, data_of, payload_of
 from rx.core.ports import GoalFilter, GoalSummary, InboxNotEmpty, Letter
-from rx.host import filesystem
+from rx.host import database
 from rx.host.locks import FileLock
 from rx.host.paths import make_private_dir
 from rx.host.vacuuming import give_space_back
@@ -21,7 +21,7 @@ from rx.stores import schema
 from rx.stores.jsonl import refuse_newer
 from rx.stores.summary import Progress, busy, takes_a_turn
 
-_BUSY_TIMEOUT_S = 120
+_PRAGMAS = (*database.DURABLE, "wal_autocheckpoint = 100")  # a file that is reused syncs sooner
 _PAGE = 500  # rows a query: an open read would keep the write-ahead log from being recycled
 _KEY = "(SELECT key FROM goals WHERE id = ?)"
 
@@ -31,55 +31,17 @@ class SqliteStore:
         self._path, self._locks = path, path.parent / "locks"
         self._mutex = threading.RLock()
         with self._translating():
-            make_private_dir(self._locks)
-            if not path.exists():
-                # SQLite would let others read it. Never open it otherwise: closing any
-                # descriptor drops the locks that SQLite holds for this process.
-                path.touch(0o600)
-            self._db = sqlite3.connect(
-                path, timeout=_BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False
+            self._db = database.connect(
+                path,
+                schema.MIGRATIONS,
+                application_id=schema.APPLICATION_ID,
+                pragmas=_PRAGMAS,
+                setup_lock=make_private_dir(self._locks) / ".store",
             )
-            self._prepare()
 
     def close(self) -> None:
         with self._mutex:
             self._db.close()
-
-    def _prepare(self) -> None:
-        version = self._check_version()
-        self._db.execute("PRAGMA synchronous = EXTRA")  # in WAL mode the same as FULL
-        self._db.execute("PRAGMA fullfsync = ON")  # macOS's plain fsync stops at the drive's cache
-        self._db.execute("PRAGMA wal_autocheckpoint = 100")  # a file that is reused syncs sooner
-        mode = "delete" if filesystem.is_on_network(self._path.parent) else "wal"
-        if version == len(schema.MIGRATIONS) and self._pragma("journal_mode") == mode:
-            return
-        # A change of journal mode fails, rather than waits, when another process tries it too.
-        setup = FileLock(self._locks / ".store")
-        setup.acquire(wait=True)
-        try:
-            self._db.execute("PRAGMA auto_vacuum = INCREMENTAL")
-            self._db.execute(f"PRAGMA journal_mode = {mode}")
-            with self._transaction():
-                schema.migrate(self._db)
-        finally:
-            setup.release()
-
-    def _check_version(self) -> int:
-        version, owner, tables = self._db.execute(
-            "SELECT *, (SELECT count(*) FROM sqlite_master) "
-            "FROM pragma_user_version, pragma_application_id"
-        ).fetchone()
-        if tables and owner != schema.APPLICATION_ID:
-            raise StoreError(f"{self._path} is not an rx store. Move it, or set another RX_HOME.")
-        if version > len(schema.MIGRATIONS):
-            raise StoreError(
-                f"{self._path} has store version {version}, written by a newer rx; this one reads "
-                f"up to {len(schema.MIGRATIONS)}. Upgrade rx, or set another RX_HOME."
-            )
-        return int(version)
-
-    def _pragma(self, name: str) -> Any:
-        return self._db.execute(f"PRAGMA {name}").fetchone()[0]
 
     @contextmanager
     def _translating(self) -> Iterator[None]:
@@ -91,14 +53,8 @@ class SqliteStore:
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
-        with self._translating():
-            self._db.execute("BEGIN IMMEDIATE")
-            try:
-                yield
-                self._db.execute("COMMIT")
-            finally:
-                if self._db.in_transaction:
-                    self._db.execute("ROLLBACK")
+        with self._translating(), database.transaction(self._db):
+            yield
 
     def _query(self, sql: str, *values: object) -> list[Any]:
         with self._translating():

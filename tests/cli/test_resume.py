@@ -232,3 +232,16 @@ def test_events_that_only_the_mirror_has_are_kept(rx, server, tmp_path):
     shutil.copy(tmp_path / "backup", rx.home / "rx.db")
     assert "store lacks" in rx("show", expect=0).stderr
     assert [kept.read_bytes() for kept in rx.home.rglob("*ahead*")] == [newer]
+
+
+def test_what_a_kill_just_after_the_stop_left_running_ends_at_a_resume(rx, server, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, rx.app.placement as placement\n"
+        "placement.Placement.let_go = lambda *_, **__: os.kill(os.getpid(), 9)\n"
+    )
+    server.script(call("exec", command="sleep 600", background=True), done("The result."))
+    rx("a goal", env={"PYTHONPATH": tmp_path}, expect=-9)
+    job = rx.data("tool.finished")[0]["details"]["pid"]
+    assert is_alive(job)
+    assert rx("resume", "-q", expect=0).stdout == "The result.\n"
+    until(lambda: not is_alive(job))

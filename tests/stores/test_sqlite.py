@@ -28,7 +28,7 @@ def test_it_is_a_versioned_and_fully_synced_wal(path):
     assert ask(path, "PRAGMA journal_mode") == ("wal",)
     assert ask(path, "PRAGMA user_version") == (len(schema.MIGRATIONS),)
     with closing(SqliteStore(path)) as store:
-        assert store._pragma("synchronous") >= 2
+        assert store._query("PRAGMA synchronous") == [(3,)]
 
 
 @pytest.mark.parametrize("sql", ["UPDATE events SET type = 'x'", "DELETE FROM events"])

@@ -21,11 +21,12 @@ from rx.bench.retrieval import CUTOFF, Corpus, judge, shuffled_passages
 from rx.bench.statistics import mean, percentile
 from rx.core.errors import RxError
 from rx.core.events import Json
+from rx.core.ports import Say
 from rx.host.masking import Masker
 from rx.host.paths import size_of
 from rx.memory.backends import find_backend
 from rx.memory.library import Library
-from rx.memory.passages import Hit, Progress, Say
+from rx.memory.passages import Hit, Progress
 
 T = TypeVar("T")
 _PASSAGES_A_FILE, _FILES_A_FOLDER = 10, 500

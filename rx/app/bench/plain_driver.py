@@ -9,7 +9,7 @@ from rx.app import settings as configure
 from rx.app.bench import plain
 from rx.app.config.layers import chosen_model
 from rx.app.driver import Driver
-from rx.app.guarding import GuardedModel
+from rx.app.guarded import GuardedModel
 from rx.app.insight.metering import Metered
 from rx.app.lookout import looking_out
 from rx.app.options import Options

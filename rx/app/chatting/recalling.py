@@ -6,9 +6,10 @@ from rx.app.config.layers import with_config
 from rx.app.memory.recalling import may_show
 from rx.app.memory.service import Memory
 from rx.app.options import Options
+from rx.core.ports import Say
 from rx.host import citing
 from rx.host.paths import relative
-from rx.memory.passages import CHAT, CHAT_PREFIX, Hit, Say
+from rx.memory.passages import CHAT, CHAT_PREFIX, Hit
 
 _CHATS, _OTHERS, _SEARCHED = 4, 2, 40
 

@@ -1,7 +1,7 @@
 """The options that a chat gives its goals, and the model that it talks with."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 
 from rx.app.chatting.log import CONFIGURED, Entry
@@ -13,12 +13,12 @@ from rx.app.setup.sources import is_bare, is_embedded, listing_for, usual_choice
 from rx.app.starting import prepare_goal
 from rx.core.errors import RxError, UsageError
 from rx.core.events import Json
+from rx.core.ports import Say
 from rx.host.masking import Masker
 from rx.memory.reading.secrets import masked
 from rx.models.choice import ModelChoice
 from rx.models.providers import split_model
 
-Say = Callable[[str], None]
 NOT_FOR_A_CHAT = ("detach", "json", "quiet")
 _OF_ONE_MODEL = ("base_url", "tool_mode", "context_window", "router")
 

@@ -1,6 +1,6 @@
 """The folder that holds all chats: listing, finding, opening and removing them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -19,9 +19,9 @@ from rx.app.chatting.log import (
 from rx.app.home import ambiguous, new_id
 from rx.core.errors import StoreError, UsageError
 from rx.core.events import Json
+from rx.core.ports import Say
 from rx.host.paths import state_dir
 
-Say = Callable[[str], None]
 _LINES_RECALLED, _CHATS_RECALLED = 1000, 50
 
 

@@ -36,7 +36,7 @@ _EVENTS = _Kind(
 )
 _SNAPSHOTS = _Kind(
     objects.APPLICATION_ID,
-    objects.VERSION,
+    len(objects.MIGRATIONS),
     "SELECT count(DISTINCT owner) FROM pins",
     "Restore it from a backup, or move it aside: the goals so far then can't be undone.",
 )

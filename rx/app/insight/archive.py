@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.util import find_spec
 from typing import cast
@@ -14,6 +14,7 @@ from rx.app.home import Home
 from rx.app.prices import Price, cost_of, has_price
 from rx.core.errors import StoreError
 from rx.core.events import Json, Usage
+from rx.core.ports import Say
 from rx.insight.cache import Cache, Head
 from rx.insight.facts import Cost, Facts, ModelUse, facts_of
 from rx.insight.relayed import relayed_facts
@@ -21,7 +22,6 @@ from rx.insight.rewards import Priced
 from rx.insight.selection import Selection
 from rx.insight.spans import Trace
 
-Say = Callable[[str], None]
 _MANY = 500  # logs, which take seconds to read
 _BAND_TOKENS = 8000  # a long prompt's higher rate starts at a multiple of this
 

@@ -5,10 +5,11 @@ from functools import partial
 
 from rx.app.config.layers import Config
 from rx.app.home import Home
-from rx.app.insight.archive import Say, cost_by, facts_in, priced_by, read_trace
+from rx.app.insight.archive import cost_by, facts_in, priced_by, read_trace
 from rx.app.insight.learning import rewards_of
 from rx.core.errors import RxError
 from rx.core.events import Json
+from rx.core.ports import Say
 from rx.host.masking import Masker
 from rx.insight.exports.episodes import Episode, episodes_of
 from rx.insight.exports.otlp import Exporter

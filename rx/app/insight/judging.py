@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rx.app.config.layers import AUTO, Config, chosen_model, with_config
-from rx.app.guarding import GuardedModel
+from rx.app.guarded import GuardedModel
 from rx.app.home import Home
 from rx.app.insight.feedback import append_verdict, at_rest
 from rx.app.insight.metering import Metered

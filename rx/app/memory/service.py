@@ -15,12 +15,13 @@ from rx.app.inputs import input_masker
 from rx.app.memory.chats import index_chats
 from rx.app.memory.history import summarise_goals
 from rx.core.errors import UsageError
+from rx.core.ports import Say
 from rx.host.paths import memory_dir
 from rx.host.registry import Registry
 from rx.memory import notes
 from rx.memory.backends import Backend, built_in_backends
 from rx.memory.library import DEFAULT_COLLECTION, Library
-from rx.memory.passages import CHAT, KINDS, Hit, Indexed, Kind, Progress, Say
+from rx.memory.passages import CHAT, KINDS, Hit, Indexed, Kind, Progress
 from rx.memory.store import Collection, explained
 from rx.plugins.catalogue import Found, Plugins
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from rx.app import guarding
 from rx.app import settings as configure
+from rx.app.gating import review_again
 from rx.app.journals import RunJournal
 from rx.app.modelling import Models
 from rx.app.nesting.limits import SHARE, InnerInterrupt, Share, StepLimit
@@ -109,7 +109,7 @@ class SubRuns:
         if state.settings:
             opening = [ev.GoalResumed(), *[settings] * (settings != state.settings), *notice]
             opening += [ev.MessageAdded(sub.again, "user")] * bool(sub.again)
-            opening += guarding.review_again(gate, reduce(fold, opening, state), journal.answers())
+            opening += review_again(gate, reduce(fold, opening, state), journal.answers())
             journal.append(sub.name, opening)  # at once, or the time it lay dead would count
             state, opening = reduce(fold, opening, state), []
         runner = Runner(journal, state, ports)

@@ -1,7 +1,6 @@
 """Makes a goal's chain from its options, the config and its record. No model is opened."""
 
 import os
-from collections.abc import Callable
 
 from rx.app.config.layers import AUTO, Config, as_of_today, chosen_model, in_full, usual_model
 from rx.app.config.listing import Listed
@@ -12,13 +11,12 @@ from rx.app.routing.policies import require_router
 from rx.app.routing.vetting import vet
 from rx.core.errors import UsageError
 from rx.core.events import Json, RunConfigured
+from rx.core.ports import Say
 from rx.models.addresses import address_for, parse_address
 from rx.models.choice import ModelChoice
 from rx.models.providers import COMPATIBLE, EMBEDDED, misspelt_provider, provider_named, split_model
 from rx.models.resolve import resolve
 from rx.models.spec import spec_of
-
-Say = Callable[[str], None]
 
 
 def plan(settings: RunConfigured, options: Options, config: Config, say: Say) -> Chain:

@@ -2,8 +2,8 @@
 
 import os
 
+from rx.app.budgeting import unknown_price
 from rx.app.config.layers import Config
-from rx.app.guarding import unknown_price
 from rx.app.prices import has_price
 from rx.app.routing.chain import Chain, Link
 from rx.app.wiring import Wiring

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from rx.app.config.files import WORKSPACE_FILE
 from rx.app.config.profiles import profile_names
-from rx.app.guarding import rights_of
+from rx.app.gating import rights_of
 from rx.app.home import Home
 from rx.app.options import DEFAULTS, Options, flag_of, read_option
 from rx.app.serving.orders import Order

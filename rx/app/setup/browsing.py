@@ -1,6 +1,6 @@
 """`rx model list` and `info`: what is known of models, from wherever they are."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from rx.app.setup.sources import (
     unused_keys,
 )
 from rx.core.errors import ModelUnavailable, RxError, UsageError
+from rx.core.ports import Say
 from rx.host.phrases import did_you_mean
 from rx.models.choice import ModelChoice
 from rx.models.embedded import fetch
@@ -23,7 +24,6 @@ from rx.models.inventory.listing import Listing, Offered, running_engines
 from rx.models.inventory.threads import start
 from rx.models.providers import EMBEDDED, OLLAMA, split_model
 
-Say = Callable[[str], None]
 _PATIENCE_S = 30
 
 

@@ -1,6 +1,5 @@
 """`rx model pull`: which engine is to download what."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from rx.app.config.layers import Config
@@ -9,6 +8,7 @@ from rx.app.setup.advice import advise, look_at_machine
 from rx.app.setup.browsing import is_file_or_repository
 from rx.app.setup.sources import is_bare, is_embedded, source_of, usual_choice
 from rx.core.errors import UsageError
+from rx.core.ports import Say
 from rx.host.phrases import did_you_mean
 from rx.models.addresses import usual_addresses
 from rx.models.choice import ModelChoice
@@ -20,8 +20,6 @@ from rx.models.inventory.listing import Source, list_models, running_engines
 from rx.models.inventory.pulling import pull_with_ollama
 from rx.models.progress import human_size
 from rx.models.providers import EMBEDDED, OLLAMA, split_model
-
-Say = Callable[[str], None]
 
 
 class Pulled(NamedTuple):

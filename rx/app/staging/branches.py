@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from zlib import crc32
 
-from rx.app.guarding import GuardedTools
+from rx.app.guarded import GuardedTools
 from rx.app.leftovers import BRANCHES, end_worker, for_branch
 from rx.app.nesting.limits import InnerInterrupt
 from rx.app.options import HERE

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 
+from rx.app.budgeting import unknown_price
 from rx.app.config.models import beside
-from rx.app.guarding import unknown_price
 from rx.app.lineage import RX
 from rx.app.modelling import Models, open_models
 from rx.app.options import Options

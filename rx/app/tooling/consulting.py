@@ -4,7 +4,7 @@ from contextlib import ExitStack
 
 from rx.app.asides import run_aside
 from rx.app.config.models import beside
-from rx.app.guarding import GuardedModel
+from rx.app.guarded import GuardedModel
 from rx.app.insight.metering import Metered
 from rx.app.patience import AbandonableModel
 from rx.app.wiring import Wiring

@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rx.core.errors import UsageError
+from rx.core.ports import Say
 from rx.host.extras import how_to_add
 from rx.host.registry import Registry
-from rx.memory.passages import Ranking, Say
+from rx.memory.passages import Ranking
 from rx.memory.settings import Settings
 from rx.plugins.memory import MemoryIndex
 

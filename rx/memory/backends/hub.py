@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from rx.core.errors import ModelUnavailable
+from rx.core.ports import Say
 from rx.host.locks import FileLock
 from rx.host.paths import cache_dir, make_private_dir, remove_tree
-from rx.memory.passages import Say
 
 Choose = Callable[[Sequence[str]], Sequence[str]]  # of a repository's files, those to fetch
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 
+from rx.core.ports import Say
 from rx.memory.backends.onnx_model import NotOnnx, onnx_model
 from rx.memory.backends.torch_models import torch_model
-from rx.memory.passages import Say
 
 Scorer = Callable[[Sequence[tuple[str, str]]], Sequence[float]]
 

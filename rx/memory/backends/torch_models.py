@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from rx.core.errors import ModelUnavailable
+from rx.core.ports import Say
 from rx.memory.backends.hub import fingerprint, model_folder
-from rx.memory.passages import Say
 
 _WEIGHTS = (".safetensors", ".bin")
 _ABOUT = (".json", ".txt", ".model", ".metadata")

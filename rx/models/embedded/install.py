@@ -2,10 +2,10 @@
 
 import re
 import shutil
-from collections.abc import Callable
 from pathlib import Path
 
 from rx.core.errors import ModelUnavailable, UsageError
+from rx.core.ports import Say
 from rx.models.embedded.hub import RemoteFile, Repository
 from rx.models.embedded.quants import choose_quant, files_by_quant
 from rx.models.embedded.shelf import Shelf
@@ -17,8 +17,6 @@ DESCRIPTIONS = (*REQUIRED_DESCRIPTIONS, "tokenizer_config.json", "chat_template.
 # q8_0 takes 8.5 bits for a weight that came in 16.
 CONVERTED_SHARE = 0.54
 SPARE_BYTES = 100_000_000
-
-Say = Callable[[str], None]
 
 
 def install(shelf: Shelf, wanted: str | None, say: Say) -> None:

@@ -12,11 +12,10 @@ from rx.app.serving.reports import Writer, told_of
 from rx.app.tally import now
 from rx.core.errors import RxError
 from rx.core.events import Event, Json
-from rx.core.ports import GoalSummary
+from rx.core.ports import GoalSummary, Say
 from rx.core.runs import is_aside
 from rx.server.page.document import shared_document
 
-Say = Callable[[str], None]
 _PATCH_CHARACTERS = 5_000_000
 # What the timeline reads of each event. So the prompt, the settings and any new field stay behind.
 _SHOWN = {

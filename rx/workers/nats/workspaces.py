@@ -6,16 +6,14 @@ import re
 import shutil
 import signal
 import socket
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 from weakref import WeakValueDictionary
 
 from rx.core.errors import RxError, UsageError
+from rx.core.ports import Say
 from rx.host.environment import command_environment
-
-Say = Callable[[str], None]
 
 _REF = re.compile(r"[^\s:+^-][^\s:]*")  # one name, never an option or a refspec
 _DELIVERED = "refs/rx/delivered"  # the commit that the origin is known to have
