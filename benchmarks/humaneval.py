@@ -17,9 +17,8 @@ from typing import NamedTuple
 import tomlkit
 
 from rx.app.bench.goals import for_a_model
-from rx.app.bench.plain_driver import choice_of
 from rx.app.bench.scoring import Examiner, confinement, lay_out
-from rx.app.config.layers import load_config
+from rx.app.config.layers import chosen_model, load_config
 from rx.app.options import Options
 from rx.bench.statistics import rate
 from rx.bench.suite import VERSION, Goal, Suite, python_command
@@ -118,7 +117,7 @@ def complete(problems: list[Problem], flags: Options, examiner: Examiner) -> Non
     def say(text: str) -> None:
         print(text, file=sys.stderr)
 
-    choice, verdicts = choice_of(for_a_model(flags, load_config(Path.cwd(), say))), []
+    choice, verdicts = chosen_model(for_a_model(flags, load_config(Path.cwd(), say))), []
     with open_model(choice, say=say) as connection:
         # With no tools, envelope mode only caps the reply, and samples as a goal's first attempt.
         model = connection.spec | {"tool_mode": "envelope", "max_output_tokens": _REPLY_TOKENS}
