@@ -153,6 +153,7 @@ def test_tab_in_a_real_shell(rx, goals, workspace, name):
     try:
         terminal.type(f"{set_up}; echo re''ady\r")
         terminal.expect("ready")
+        await_line(">")  # before its prompt, the terminal itself would echo what is typed
         for typed, completed in TYPED.items():
             terminal.type(f"{typed}\t")
             await_line(f"> {completed}")
