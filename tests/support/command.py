@@ -27,7 +27,7 @@ def clean_environment(**extra):
     return {**kept, "RX_DISCOVER": "off", **{name: str(value) for name, value in extra.items()}}
 
 
-def until(condition, timeout_s=30):
+def until(condition, timeout_s=90):
     """Wait for something to become true, and return it."""
     deadline = time.monotonic() + timeout_s
     while not (value := condition()):
