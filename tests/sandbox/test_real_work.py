@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 import zipfile
 from pathlib import Path
 
@@ -62,6 +63,7 @@ def test_a_server_on_loopback_answers_a_later_call(machine):
 
 
 def test_pytest_with_temporary_files(developer):
+    developer.env["VIRTUAL_ENV"] = sys.prefix  # or rx takes its own environment off PATH
     test = "def test_it(tmp_path, capfd):\n    (tmp_path / 'a').write_text('a')\n"
     developer.put(developer.workspace / "test_it.py", test)
     assert "1 passed" in developer.ok("python3 -m pytest -q")
