@@ -22,6 +22,11 @@ analytics.enabled = false
 feedback.enabled = false
 otel.metrics_exporter = "none"
 
+# A killed Codex leaves empty folders, `.git` among them, in each place where commands may write.
+[sandbox_workspace_write]
+exclude_slash_tmp = true
+exclude_tmpdir_env_var = true
+
 [features]
 apps = false
 plugins = false
