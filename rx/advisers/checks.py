@@ -12,8 +12,7 @@ from rx.core.state import State
 FORGIVEN = "checks_forgiven"
 
 # What differs between two runs of one failing check, though nothing has changed.
-_NOISE = re.compile(
-    r"""
+_NOISE = r"""(?xi)
       (?<![\d.,])\d+(?:[.,]\d+)?\ ?(?:[nuµm]?s|secs?|(?:milli)?seconds?|m(?=\s?\d)|min(?:ute)?s?)\b
     | (?<![\d.,])\d+m(?=\d)
     | \d{4}-\d\d-\d\d[T\ ]\d\d:\d\d(?::\d\d(?:[.,]\d+)?)?
@@ -26,13 +25,11 @@ _NOISE = re.compile(
     | /tmp\.?\w{6,}
     | (?<=[/.])c\d+(?=\.\w)  # the file that holds a call's whole output
     | ={3,}|-{3,}  # rules, whose length follows the timing printed in them
-    """,
-    re.VERBOSE | re.IGNORECASE,
-)
+"""
 
 
 def without_timings(output: str) -> str:
-    return _NOISE.sub("#", output)
+    return re.sub(_NOISE, "#", output)
 
 
 class CheckProgress:

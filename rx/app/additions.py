@@ -26,7 +26,7 @@ class Additions:
     def load(
         self, goal: str, settings: RunConfigured, asked: Sequence[str], stack: ExitStack
     ) -> RunConfigured:
-        """Before anything starts, so that a missing tool or a broken gate starts nothing."""
+        """Before the goal is logged, so that a missing tool or a broken gate leaves none."""
         wiring, functions = self._wiring, self._attendant.functions
         if wiring.config.hooks or wiring.config.plugins.may_join_a_goal:
             from rx.app.extending.joining import Extensions

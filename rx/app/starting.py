@@ -1,13 +1,12 @@
 """Starts a goal."""
 
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from rx.app import settings as configure
 from rx.app.attendant import Attendant
 from rx.app.config.layers import AUTO, Config, load_config, with_config, with_profile
-from rx.app.driver import Driver
 from rx.app.home import Home, new_id
 from rx.app.inputs import read_inputs
 from rx.app.neighbours import warn_of_neighbours
@@ -18,6 +17,8 @@ from rx.core import events as ev
 from rx.core.errors import GoalBusy, StoreError, UsageError
 from rx.host.masking import Masker
 from rx.host.paths import remove_tree
+from rx.workers.local import head_start
+from rx.workers.spool import Spool
 
 if TYPE_CHECKING:
     from rx.flows.graph import Flow
@@ -83,10 +84,14 @@ def start_goal(home: Home, new: NewGoal, attendant: Attendant) -> ev.RunStopped:
         claim_id(stack, home, goal)
         chosen = settings.options | {"worker": options.worker or "local"}
         warn_of_neighbours(home, goal, chosen, attendant.observer.say)
-        driver = Driver(home, goal, GoalRecord(), config, attendant, flow)
+        spool = Spool(home.goal_folder(goal) / "spool")
         try:
-            started = ev.GoalStarted(text, str(workspace))
-            outcome = driver.drive(started, settings, options, attachments)
+            with head_start(spool) if chosen["worker"] == "local" else nullcontext():
+                from rx.app.driver import Driver
+
+                driver = Driver(home, goal, GoalRecord(), config, attendant, flow)
+                started = ev.GoalStarted(text, str(workspace))
+                outcome = driver.drive(started, settings, options, attachments)
         except BaseException:
             if not home.mirror(goal).path.exists() and not _is_stored(home, goal):
                 with suppress(OSError):

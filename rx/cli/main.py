@@ -18,7 +18,7 @@ _HELP = ("-h", "--help")
 _SYNONYMS = {"status": "show", "list": "ls", "ps": "ls", "continue": "resume", "kill": "stop"}
 _SYNONYMS |= {"cancel": "stop", "delete": "rm", "remove": "rm", "version": "--version"}
 # Chinese, Japanese and Thai put no spaces into a sentence.
-_ONE_WORD = re.compile(r"[^\s\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff]+")
+_ONE_WORD = r"[^\s\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff]+"
 
 
 class Commands(click.Group):
@@ -104,7 +104,7 @@ def with_command(arguments: list[str]) -> list[str]:
     word = "" if index is None else arguments[index]
     if index is not None and word in COMMANDS:
         return [word, *arguments[:index], *arguments[index + 1 :]]
-    if word != "-" and _ONE_WORD.fullmatch(word):
+    if word != "-" and " " not in word and re.fullmatch(_ONE_WORD, word):
         import shlex
         from difflib import get_close_matches
 

@@ -15,7 +15,6 @@ from rx.app.attendant import Attendant
 from rx.app.home import Home
 from rx.app.inputs import STDIN, read_messages
 from rx.app.options import ONLY_AT_THE_START, Kind, Options, options_of
-from rx.app.resuming import resume_goal
 from rx.app.starting import prepare_goal, start_goal
 from rx.cli.arguments import find_goal, id_and_text, last_option
 from rx.cli.goal_options import goal_options
@@ -71,6 +70,8 @@ def resume(words: tuple[str, ...], last: bool, **flags: Any) -> int:
     Options given here override them: a limit is a new total, and permissions add to the recorded
     ones. A message continues a finished goal too; without one, it prints its result.
     """
+    from rx.app.resuming import resume_goal  # a new goal starts its worker before it loads this
+
     options = options_of(flags)
     prefix, text = id_and_text(words, last)
     messages = read_messages(text, options.attach)

@@ -1,6 +1,5 @@
 """Why a request gave no reply: what a server said, sorted by what can be done about it."""
 
-import html
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -140,6 +139,8 @@ def _kind(status: int, text: str) -> str:
 
 
 def _page_text(page: str) -> str:
+    import html
+
     title = re.search(r"(?is)<title[^<>]*>([^<]+)", page)
     return html.unescape(title[1] if title else re.sub(r"<[^<>]*>", " ", page)).strip()
 

@@ -7,7 +7,6 @@ that much longer, for a process that waits for a person's answer.
 
 import os
 import queue
-import shutil
 import signal
 import socket
 import threading
@@ -127,6 +126,8 @@ class Worker:
         if told_to_end:
             self._end_everything()
         if self._forget:
+            import shutil
+
             shutil.rmtree(self._spool.folder, ignore_errors=True)
         self._spool.lock.release()
         if told_to_end and self._closer:

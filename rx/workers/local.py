@@ -3,10 +3,11 @@
 import os
 import socket
 import subprocess
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from rx.core.errors import StoreError
 from rx.core.events import Json
 from rx.host.environment import user_environment
 from rx.host.relaunch import rx_command
@@ -21,8 +22,27 @@ from rx.workers.workshop import Workshop
 
 _LOG = "worker.log"
 
+Reached = tuple[socket.socket, subprocess.Popen[bytes] | None]
+_started_ahead: dict[Path, Reached] = {}  # by spool
 
-def reach_worker(spool: Spool) -> tuple[socket.socket, subprocess.Popen[bytes] | None]:
+
+@contextmanager
+def head_start(spool: Spool) -> Iterator[None]:
+    """Start the worker now, so that it loads while rx does. The first `connect` takes it over."""
+    with suppress(OSError, StoreError):  # `connect` meets the same fault, and explains it
+        _started_ahead[spool.folder] = reach_worker(spool)
+    try:
+        yield
+    finally:
+        if unused := _started_ahead.pop(spool.folder, None):
+            connection, process = unused
+            connection.close()
+            if process:
+                process.kill()
+                process.wait()
+
+
+def reach_worker(spool: Spool) -> Reached:
     """A connection, and the worker's process if it is new. Either may prove dead on first use."""
     spool.identify()
     if connection := sockets.dial(spool.folder):
@@ -59,8 +79,9 @@ def failure_of(spool: Spool, process: subprocess.Popen[bytes] | None) -> str | N
 
 
 def connect(spool: Spool) -> Link:
+    ahead = _started_ahead.pop(spool.folder, None)
     try:
-        connection, process = reach_worker(spool)
+        connection, process = ahead or reach_worker(spool)
     except OSError as error:
         raise LinkLost(f"The worker could not be started: {error}.") from error
 

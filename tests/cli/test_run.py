@@ -362,3 +362,8 @@ def test_keys_are_sent_but_never_stored_or_passed_to_commands(rx, server):
     files = [path for path in rx.home.rglob("*") if path.is_file()]
     assert not [path for path in files if server.key.encode() in path.read_bytes()]
     assert "RX_API_KEY" in json.dumps(rx.data("run.configured"))
+
+
+def test_a_goal_that_fails_to_start_leaves_no_worker_and_no_folder(rx):
+    assert "no-such-tool" in rx("a goal", "--tool", "no-such-tool", expect=2).stderr
+    assert (rx.processes(), list((rx.home / "goals").iterdir())) == ([], [])
