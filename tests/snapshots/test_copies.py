@@ -2,10 +2,10 @@
 
 import os
 import shlex
+import shutil
 import sqlite3
 import subprocess
 import sys
-import time
 from contextlib import closing
 from pathlib import Path
 
@@ -89,7 +89,7 @@ def test_an_empty_git_folder_further_up_is_no_repository(rx, run, server, tmp_pa
     assert "stranger" not in str(server.requests)
 
 
-def test_a_killed_fork_is_tried_again_unless_the_user_has_added_to_its_folder(rx, run, tmp_path):
+def test_a_killed_fork_says_what_it_left_and_removes_nothing(rx, run, tmp_path):
     run("mkdir sub; touch sub/a", "touch later")
     folder = tmp_path / "try"
     with closing(sqlite3.connect(rx.home / "rx.db")) as store:
@@ -99,10 +99,10 @@ def test_a_killed_fork_is_tried_again_unless_the_user_has_added_to_its_folder(rx
         assert "Another fork" in rx("fork", "g", "-C", folder, expect=2).stderr
         killed.kill()
         rx.finish(killed)
-    time.sleep(1.1)
     put(folder, {"mine": "Keep this."})
-    assert "no empty folder" in rx("fork", "g", "-C", folder, expect=2).stderr
-    (folder / "mine").unlink()
+    assert "never finished" in rx("fork", "g", "-C", folder, expect=2).stderr
+    assert (folder / "mine").read_text() == "Keep this."
+    shutil.rmtree(folder)
     rx("fork", "g", "--at", 1, "-C", folder, expect=0)
     assert os.listdir(folder) == ["sub"]
     assert "no empty folder" in rx("fork", "g", "-C", folder, expect=2).stderr
