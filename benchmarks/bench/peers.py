@@ -47,7 +47,9 @@ def compare(
     ours: Sequence[Agent], peers: Sequence[Agent], floor_python: str, settings: Settings
 ) -> Iterator[Figure]:
     agents = [*ours, *peers]
-    field = Field([agent.name for agent in ours], [agent.name for agent in peers])
+    field = Field(
+        [agent.name for agent in ours], [agent.name for agent in peers], len(peers) == len(PEERS)
+    )
     lengths = sorted(set(settings.steps or (_QUICK_STEPS if settings.quick else _STEPS)))
     medium = min(lengths, key=lambda steps: abs(steps - _MEMORY_STEPS))
 

@@ -1,9 +1,11 @@
 """The commands that run no goal, against Python doing nothing."""
 
+import os
 import sys
 from collections.abc import Iterator
 from functools import partial
 
+from benchmarks.bench.agents import rx
 from benchmarks.bench.figures import Figure, compared, interleaved, median_ms
 from benchmarks.bench.trial import Settings, converse, new_scratch, rx_subject, wall_s
 
@@ -13,7 +15,10 @@ _COMMANDS = {"--version": ("rx ", 3), "--help": ("resume", 8), "ls": (_GOAL, 8)}
 
 
 def measure(settings: Settings) -> Iterator[Figure]:
-    programs = {"rx": settings.rx}
+    # Not the checkout's .venv, whose start-up files would slow the bare Python too.
+    files = None if settings.quick else rx.installed(settings.rx).files
+    python = os.fspath(files / "bin/python") if files else sys.executable
+    programs = {"rx": os.fspath(files / "bin/rx") if files else settings.rx}
     if settings.executable:
         programs["rx executable"] = settings.executable
     with new_scratch() as scratch:
@@ -24,7 +29,7 @@ def measure(settings: Settings) -> Iterator[Figure]:
             for name, program in programs.items()
             for argument, (prints, _) in _COMMANDS.items()
         }
-        trials[_BARE, ""] = partial(wall_s, scratch, [sys.executable, "-c", "pass"])
+        trials[_BARE, ""] = partial(wall_s, scratch, [python, "-c", "pass"])
         times = interleaved(1 if settings.quick else 41, trials)
     bare = median_ms(times.pop((_BARE, "")))
     for (name, argument), seconds in times.items():

@@ -14,6 +14,7 @@ class Field(NamedTuple):
 
     ours: list[str]
     peers: list[str]
+    has_every_peer: bool = True
 
     def launch(self, name: str, values: Mapping[str, float]) -> Iterator[Figure]:
         for rx in self.ours:
@@ -28,7 +29,7 @@ class Field(NamedTuple):
         """A step's time, or memory."""
         for rx in (rx for rx in self.ours if rx in values):
             yield from self._beside("pi", 1 / 2, name, unit, rx, values)
-            if values.keys() >= set(self.peers):
+            if self.has_every_peer and values.keys() >= set(self.peers):
                 best = min(self.peers, key=values.__getitem__)
                 target = f"below every peer; is {values[rx] / values[best]:.2f}x {best}"
                 pair = {rx: values[rx], best: values[best]}

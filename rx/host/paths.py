@@ -44,9 +44,14 @@ def own_folders() -> list[str]:
 
 def within(path: str, folder: str) -> bool:
     """Whether a resolved path is the folder or lies in it."""
-    if sys.platform == "darwin":  # its disks usually ignore case
-        path, folder = path.casefold(), folder.casefold()
-    return path == folder or path.startswith(folder.rstrip("/") + "/")
+    start, inside = f"{path}/"[: len(folder.rstrip("/")) + 1], folder.rstrip("/") + "/"
+    if start == inside or sys.platform != "darwin" or start.casefold() != inside.casefold():
+        return start == inside
+    # Most of its disks ignore case, but not all.
+    try:
+        return os.path.samefile(start[:-1], folder)
+    except OSError:
+        return not os.path.exists(folder)
 
 
 def relative(path: str, folder: str) -> str:

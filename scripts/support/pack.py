@@ -99,7 +99,7 @@ def main() -> None:
     # Beside the output, so that one rename replaces it.
     with tempfile.TemporaryDirectory(prefix=".build-", dir=output.parent) as work:
         folder = freeze(Path(work), options.slim)
-        if subprocess.call([folder / "rx", "--help"], stdout=subprocess.DEVNULL) != 0:
+        if subprocess.call([folder / "rx", "run", "--help"], stdout=subprocess.DEVNULL) != 0:
             sys.exit("The build does not start. Mend the cause above, then build again.")
         built = Path(work) / "rx"
         wrap(folder, built)

@@ -13,9 +13,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import click
-from click.shell_completion import CompletionItem, ShellComplete, split_arg_string
+from click.shell_completion import ShellComplete, split_arg_string
 
-from rx.cli.completion.candidates import Candidates, subcommands
+from rx.cli.completion.candidates import Candidates, Item, subcommands
 from rx.cli.main import Commands, cli, with_command
 from rx.cli.output.screen import out, safe
 
@@ -62,7 +62,7 @@ def _lines(line: str, tail: str) -> Iterator[str]:
             yield f"{(flag + item.value)[kept:]}\t{about}".rstrip("\t")
 
 
-def _items(before: list[str], word: str) -> list[CompletionItem[str]]:
+def _items(before: list[str], word: str) -> list[Item]:
     if not before and not word.startswith("-"):  # click would import each command for its summary
         return [each for each in subcommands() if each.value.startswith(word)]
     root = _Completing(params=cli.params, context_settings=cli.context_settings)

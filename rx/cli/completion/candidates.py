@@ -6,7 +6,7 @@ Nothing here writes, connects or runs a plugin.
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import click
 from click.shell_completion import CompletionItem
@@ -19,14 +19,15 @@ from rx.host.paths import state_dir
 if TYPE_CHECKING:
     from rx.app.config.layers import Config
 
-Source = Callable[[click.Context, str], Iterable[CompletionItem[str]]]
+Item: TypeAlias = "CompletionItem[str]"  # in quotes, since an older click's is not generic
+Source = Callable[[click.Context, str], Iterable[Item]]
 _MOST_GOALS = 50
 
 
 class Candidates(click.types.StringParamType):
     def shell_complete(
         self, ctx: click.Context, param: click.Parameter, incomplete: str
-    ) -> list[CompletionItem[str]]:
+    ) -> list[Item]:
         items = (item for source in _sources(ctx, param) for item in source(ctx, incomplete))
         return [item for item in items if item.value.startswith(incomplete)]
 
@@ -62,7 +63,7 @@ def _paths(kind: str) -> Source:
     return lambda ctx, begun: [CompletionItem(begun, kind)]
 
 
-def subcommands(*path: str) -> list[CompletionItem[str]]:
+def subcommands(*path: str) -> list[Item]:
     """Those of rx, or of one of its commands."""
     if not path:
         return [CompletionItem(name, help=summary) for name, (_, summary) in COMMANDS.items()]
@@ -70,7 +71,7 @@ def subcommands(*path: str) -> list[CompletionItem[str]]:
     return [CompletionItem(name, help=each.get_short_help_str(70)) for name, each in inner.items()]
 
 
-def _goals(ctx: click.Context, begun: str) -> list[CompletionItem[str]]:
+def _goals(ctx: click.Context, begun: str) -> list[Item]:
     """The latest first, and this workspace's before all others."""
     from rx.app.home import Home
     from rx.core.ports import GoalFilter
@@ -90,31 +91,31 @@ def _config(ctx: click.Context) -> "Config":
     return config._replace(plugins=config.plugins.names_only())
 
 
-def _profiles(ctx: click.Context, begun: str) -> Iterable[CompletionItem[str]]:
+def _profiles(ctx: click.Context, begun: str) -> Iterable[Item]:
     from rx.app.config.profiles import profile_names
 
     return map(CompletionItem, profile_names(_config(ctx).tables("profiles")))
 
 
-def _flows(ctx: click.Context, begun: str) -> Iterable[CompletionItem[str]]:
+def _flows(ctx: click.Context, begun: str) -> Iterable[Item]:
     from rx.app.staging.catalogue import flow_registry
 
     return (CompletionItem(entry.name) for entry in flow_registry(_config(ctx)).entries())
 
 
-def _tools(ctx: click.Context, begun: str) -> Iterable[CompletionItem[str]]:
+def _tools(ctx: click.Context, begun: str) -> Iterable[Item]:
     from rx.app.tooling.offers import tool_registry
 
     return (CompletionItem(entry.name) for entry in tool_registry(_config(ctx)).entries())
 
 
-def _further_tools(ctx: click.Context, begun: str) -> Iterable[CompletionItem[str]]:
+def _further_tools(ctx: click.Context, begun: str) -> Iterable[Item]:
     from rx.tools.registry import DEFAULT_TIERS
 
     return (tool for tool in _tools(ctx, begun) if tool.value not in DEFAULT_TIERS)
 
 
-def _providers(ctx: click.Context, begun: str) -> Iterable[CompletionItem[str]]:
+def _providers(ctx: click.Context, begun: str) -> Iterable[Item]:
     from rx.models.providers import BUILT_IN_PROVIDERS, COMPATIBLE
 
     config = _config(ctx)
@@ -123,7 +124,7 @@ def _providers(ctx: click.Context, begun: str) -> Iterable[CompletionItem[str]]:
     return (CompletionItem(name) for name in names if name != COMPATIBLE)
 
 
-def _models(ctx: click.Context, begun: str) -> Iterable[CompletionItem[str]]:
+def _models(ctx: click.Context, begun: str) -> Iterable[Item]:
     """Those that the config names, then each provider's prefix. No server is asked for its own."""
     config = _config(ctx)
     names = [layer["model"] for layer in config.layers if "model" in layer]
