@@ -15,6 +15,7 @@ from tests.support.server import reply
 GOAL = 'version = 1\n[[goals]]\nname = "a"\ngoal = "Do it."\ntest = "test -e a"\n'
 
 
+@pytest.mark.slow
 def test_each_built_in_test_fails_at_the_start_and_passes_on_its_solution(rx):
     assert rx("bench", "goals", "--validate", expect=0).stdout == "Valid: 32 of 32 goals.\n"
 

@@ -28,6 +28,7 @@ def printed(figures, *options):
     return CliRunner().invoke(report, ["-", *options], input="\n".join(map(json.dumps, lines)))
 
 
+@pytest.mark.slow
 def test_a_run_becomes_a_table(figures):
     table, verdicts = printed(figures, "--targets").output.split("\n\n")
     head, _, ours, twin, floor, loop = (

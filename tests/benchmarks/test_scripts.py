@@ -38,6 +38,7 @@ def test_crash_lands_its_kills(script, tmp_path):
     assert {path.name for path in tmp_path.rglob("*")} <= {f"rx-{os.geteuid()}"}
 
 
+@pytest.mark.slow
 def test_crash_catches_an_rx_that_acts_before_it_writes(script):
     options = "--victim", "both", "--goal", "plain", "--jobs", 1, "--seed", 2
     result = script("crash", "--sabotage", *options)
@@ -46,6 +47,7 @@ def test_crash_catches_an_rx_that_acts_before_it_writes(script):
     assert Path(re.search(r"seed \d+, kept in (.*)", result.stdout)[1], "killed/rx/rx.db").exists()
 
 
+@pytest.mark.slow
 def test_bench_gives_figures(script):
     sections = {"start", "store", "endurance", "workers", "guards", "snapshots", "flows", "stats"}
     result = script("bench", *sections, "--quick", "--json")

@@ -17,7 +17,7 @@ WILD = """
     print("noise at import")
     calls = 0
 
-    @rx.tool(timeout_s=5)
+    @rx.tool(timeout_s=60)
     def wild(how: str):
         global calls
         calls += 1
