@@ -174,7 +174,13 @@ def _course(goal: Aftermath) -> Iterator[Violation]:
     for (run, kind, *_), times in course.items():
         if times > 1 and kind in ("stage.started", "stage.finished", "stage.proposed"):
             yield Violation("duplicated", f"{run} has {kind} {times} times")
-    differing = (course - goal.unbroken_course) + (goal.unbroken_course - course)
+    added = course - goal.unbroken_course
+    if goal.end.data("goal.resumed"):  # a check that had just passed is then no longer skipped
+        called = {run for run, kind, *_ in goal.unbroken_course if kind == "tool.requested"}
+        added -= Counter(
+            k for k in added if k[0] not in called and k[2:4] == (f"{k[0]}.c1", "check")
+        )
+    differing = added + (goal.unbroken_course - course)
     if differing and not goal.unknown():
         yield Violation("course", f"this differs from an unbroken run: {next(iter(differing))}")
 

@@ -57,6 +57,17 @@ def test_a_stage_that_an_unbroken_run_lacks(goal, times, found):
     assert kinds(goal) == found
 
 
+@pytest.mark.parametrize(("resumed", "found"), [(False, {"course"}), (True, set())])
+def test_a_check_that_a_flow_skipped_runs_only_after_a_resume(goal, resumed, found):
+    call = {"call": "check.last.c1", "name": "check", "args": {}}
+    added = [("main", "goal.resumed", {})] * resumed + [("check.last", "tool.requested", call)]
+    for run, kind, data in added:
+        goal.end.events.append(
+            {"seq": len(goal.end.events) + 1, "run": run, "type": kind, "data": data}
+        )
+    assert kinds(goal) & {"course"} == found
+
+
 def test_a_second_edit(goal):
     goal.end.files[EDITED] = f"{first(goal, 'edit_file')[0]}\n{goal.end.files[EDITED]}"
     assert kinds(goal) == {"duplicated", "files"}
