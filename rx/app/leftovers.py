@@ -10,6 +10,7 @@ from rx.app.transports import open_transport
 from rx.core.errors import RxError
 from rx.core.events import Json
 from rx.core.interrupt import Interrupt
+from rx.workers.spool import Spool
 from rx.workers.transport import Whereabouts
 
 BRANCHES = "branches"  # in a goal's folder: one for each branch of a flow that has a worker
@@ -42,7 +43,7 @@ def end_worker(
 ) -> bool:
     address, ended = options.get("worker", "local"), True
     targets = [address] if address not in HERE and place else []
-    if (folder / "spool").is_dir():
+    if Spool.of_goal(folder).folder.is_dir():
         targets.append("inline")  # which goes through the worker, if one is still there
     for target in targets:
         known = {"workspace": str(folder), **options}

@@ -1,8 +1,7 @@
 """The runner looks up only between steps. `rx stop` and the time limit can't wait that long."""
 
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, suppress
 
 from rx.advisers.budget import Budget
 from rx.app.attendant import Attendant
@@ -10,6 +9,7 @@ from rx.app.journals import GoalJournal
 from rx.core import events as ev
 from rx.core.errors import RxError
 from rx.core.ports import Letter
+from rx.host.repeating import every
 
 _WATCH_S = 0.2
 
@@ -21,30 +21,20 @@ def stale_letters(letters: Sequence[Letter]) -> list[int]:
     return [number for number in passing if number not in latest.values()]
 
 
-@contextmanager
 def looking_out(
     journal: GoalJournal, stale: Sequence[int], budget: Budget | None, attendant: Attendant
-) -> Iterator[None]:
-    over = threading.Event()
-
+) -> AbstractContextManager[None]:
     def urgent_stop() -> ev.StopRequested | None:
         for number, letter in journal.letters():
             if isinstance(letter, ev.StopRequested) and number not in stale:
                 return letter
         return budget.out_of_time() if budget else None
 
-    def watch() -> None:
-        while not over.wait(_WATCH_S):
-            with suppress(RxError):
-                if stop := urgent_stop():
-                    attendant.interrupt.request(stop)
-                    if attendant.wake:
-                        attendant.wake()
+    def look() -> None:
+        with suppress(RxError):
+            if stop := urgent_stop():
+                attendant.interrupt.request(stop)
+                if attendant.wake:
+                    attendant.wake()
 
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        over.set()
-        watcher.join()
+    return every(_WATCH_S, look)

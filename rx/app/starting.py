@@ -84,7 +84,7 @@ def start_goal(home: Home, new: NewGoal, attendant: Attendant) -> ev.RunStopped:
         claim_id(stack, home, goal)
         chosen = settings.options | {"worker": options.worker or "local"}
         warn_of_neighbours(home, goal, chosen, attendant.observer.say)
-        spool = Spool(home.goal_folder(goal) / "spool")
+        spool = Spool.of_goal(home.goal_folder(goal))
         try:
             with head_start(spool) if chosen["worker"] == "local" else nullcontext():
                 from rx.app.driver import Driver

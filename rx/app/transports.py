@@ -112,7 +112,7 @@ def open_transport(
         client = _far_client(address, goal_folder, options, context)
         client.start()
         return client
-    spool, workspace = Spool(goal_folder / "spool"), Path(options["workspace"])
+    spool, workspace = Spool.of_goal(goal_folder), Path(options["workspace"])
     try:
         spool.identify()
         # A worker that still holds the spool is running a call, which only it can deliver.

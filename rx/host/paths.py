@@ -44,9 +44,12 @@ def own_folders() -> list[str]:
 
 def within(path: str, folder: str) -> bool:
     """Whether a resolved path is the folder or lies in it."""
-    start, inside = f"{path}/"[: len(folder.rstrip("/")) + 1], folder.rstrip("/") + "/"
-    if start == inside or sys.platform != "darwin" or start.casefold() != inside.casefold():
-        return start == inside
+    inside = folder.rstrip("/") + "/"
+    start = f"{path}/"[: len(inside)]
+    if start == inside:
+        return True
+    if sys.platform != "darwin" or start.casefold() != inside.casefold():
+        return False
     # Most of its disks ignore case, but not all.
     try:
         return os.path.samefile(start[:-1], folder)

@@ -52,6 +52,11 @@ class Spool:
         self._claims: set[str] | None = None
         self._pinned: int | None = None
 
+    @classmethod
+    def of_goal(cls, goal_folder: Path) -> "Spool":
+        """The one that a goal, or a branch of it, has on rx's own machine."""
+        return cls(goal_folder / "spool")
+
     def pin(self) -> None:
         """Remember which spool this is. Its claims stay open, so no other file gets their inode."""
         self._pinned = os.open(self._ledger, os.O_RDONLY)

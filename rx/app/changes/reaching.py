@@ -36,7 +36,7 @@ def snapshots_of(
     """With `beside_runner`, the caller lacks the goal's lock, and only looks."""
     folder = home.goal_folder(goal)
     if options["worker"] in HERE:
-        request = partial(toolbox.snapshots, Spool(folder / "spool").scratch)
+        request = partial(toolbox.snapshots, Spool.of_goal(folder).scratch)
         yield Snapshots.of(request, options, options["workspace"])
         return
     address = in_the_clear("worker", None, options["worker"], Masker.for_environment())

@@ -21,6 +21,7 @@ from rx.core import events as ev
 from rx.core.errors import RxError
 from rx.core.runs import ATTEMPT_STARTED, is_aside
 from rx.core.state import DONE, FINAL
+from rx.host.repeating import every
 
 _POLL_S, _FILES, _SUMMARY_LINES, _STATUS_LINES = 0.15, 8, 40, 4
 
@@ -108,20 +109,9 @@ class News:
 
     @contextmanager
     def following(self) -> Iterator[None]:
-        over = threading.Event()
-
-        def follow() -> None:
-            while not over.wait(_POLL_S):
-                self.catch_up()
-
         self.catch_up()
-        thread = threading.Thread(target=follow, daemon=True)
-        thread.start()
-        try:
+        with every(_POLL_S, self.catch_up):
             yield
-        finally:
-            over.set()
-            thread.join()
 
     def catch_up(self) -> None:
         with self.paused:
